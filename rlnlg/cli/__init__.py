@@ -1,0 +1,1 @@
+"""The command line: absl flags in, one library call, text out."""

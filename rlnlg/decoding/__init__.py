@@ -1,0 +1,1 @@
+"""Greedy decoding, sampling, beam search and rescoring, for any model."""

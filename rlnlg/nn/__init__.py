@@ -1,0 +1,1 @@
+"""Networks, and the one protocol that every text generator meets."""

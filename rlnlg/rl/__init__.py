@@ -1,0 +1,1 @@
+"""Reinforcement learning on arrays and plain functions. Nothing here defines a network."""

@@ -1,0 +1,1 @@
+"""Stages, the one loop that runs them, and the run folder."""
