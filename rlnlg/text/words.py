@@ -1,0 +1,41 @@
+"""What counts as a word, in scripts with and without spaces."""
+
+import regex
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTERS = rf"(?:(?![{_UNSPACED}])[\p{{L}}\p{{N}}\p{{M}}])+"
+
+# The `regex` module and the tokenizers library read these two patterns alike.
+UNSPACED_CHARACTER = rf"[{_UNSPACED}]"
+WORD = rf" ?(?:(?:(?<= )')?{_LETTERS}(?:[-'’.,:/&]{_LETTERS})*|-+|\.+|\S)"
+
+_WORD = regex.compile(WORD)
+_UNIT = regex.compile(rf"{UNSPACED_CHARACTER}|[^\s{_UNSPACED}]+")
+
+
+def tidy(text: str) -> str:
+    """One line, with single spaces."""
+    return " ".join(text.split())
+
+
+def split_words(text: str) -> list[str]:
+    """Words and marks, each with the space before it, so that joining them gives the text back.
+
+    >>> split_words("It's 3.5 km, no?")
+    [" It's", ' 3.5', ' km', ',', ' no', '?']
+    """
+    return _WORD.findall(" " + tidy(text))
+
+
+def join_words(words: list[str]) -> str:
+    return "".join(words).strip()
+
+
+def units(text: str) -> list[str]:
+    """What metrics count: runs between spaces, and single characters in unspaced scripts."""
+    return text.split() if text.isascii() else _UNIT.findall(text)
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether the text holds a script that is written without spaces."""
+    return regex.search(UNSPACED_CHARACTER, text) is not None
