@@ -1,0 +1,91 @@
+"""Batched beam search."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from rlnlg.decoding.logits import forbid, largest
+from rlnlg.decoding.stepwise import Decoded, nothing_decoded, repeat_rows
+from rlnlg.nn.protocol import Model, Tree
+
+# Far below any real score, yet safe to add to itself.
+_IMPOSSIBLE = -1e9
+
+
+class _Beams(NamedTuple):
+    position: Int[Array, ""]
+    token: Int[Array, "batch width"]
+    ended: Bool[Array, "batch width"]
+    total: Float[Array, "batch width"]
+    carry: Tree  # Flat: batch * width rows.
+    decoded: Decoded
+
+
+def beam_search(
+    model: Model,
+    params: Tree,
+    source: Tree,
+    *,
+    width: int,
+    max_length: int,
+    length_penalty: float | Array = 0.0,
+    banned: tuple[int, ...] = (),
+    no_repeat_ngram: int = 0,
+) -> Decoded:
+    """The `width` best sequences for each source, best first: `[batch, width, length]`.
+
+    Sequences are ranked by `log p / length ** length_penalty`. One that has ended keeps its place
+    in the beam until better ones push it out, so a width of 1 is greedy decoding.
+    """
+    memory, carry = repeat_rows(model.encode(params, source), width)
+    batch = len(jax.tree.leaves(source)[0])
+    rows = jnp.arange(batch)[:, None]
+
+    def continuations(beams: _Beams) -> tuple[Array, Array, Tree]:
+        """Each beam's best next tokens. One that has ended continues with padding alone."""
+        logits, carry = model.step(params, memory, beams.carry, beams.token.ravel())
+        logits = logits.astype(jnp.float32)
+        history = beams.decoded.tokens.reshape(batch * width, -1)
+        allowed = forbid(
+            logits, history, beams.position, banned=banned, no_repeat_ngram=no_repeat_ngram
+        )
+        top, tokens = largest(allowed, min(width, logits.shape[-1]))
+        log_probs = jnp.maximum(top - jax.nn.logsumexp(logits, -1, keepdims=True), _IMPOSSIBLE)
+        ended = beams.ended.reshape(-1, 1)
+        staying = jnp.where(jnp.arange(top.shape[1]) == 0, 0, _IMPOSSIBLE)
+        return jnp.where(ended, model.pad_id, tokens), jnp.where(ended, staying, log_probs), carry
+
+    def step(beams: _Beams) -> _Beams:
+        tokens, log_probs, carry = continuations(beams)
+        tokens, log_probs = (x.reshape(batch, width, -1) for x in (tokens, log_probs))
+        lengths = beams.decoded.lengths + ~beams.ended
+        totals = beams.total[..., None] + log_probs
+        ranks = totals / (lengths.astype(jnp.float32) ** length_penalty)[..., None]
+        parent, child = jnp.divmod(
+            jax.lax.top_k(ranks.reshape(batch, -1), width)[1], tokens.shape[2]
+        )
+        token, log_prob, total = (x[rows, parent, child] for x in (tokens, log_probs, totals))
+        decoded = Decoded(
+            beams.decoded.tokens[rows, parent].at[..., beams.position].set(token),
+            beams.decoded.log_probs[rows, parent].at[..., beams.position].set(log_prob),
+            lengths[rows, parent],
+        )
+        carry = jax.tree.map(lambda leaf: leaf[(rows * width + parent).ravel()], carry)
+        ended = beams.ended[rows, parent] | (token == model.eos_id)
+        return _Beams(beams.position + 1, token, ended, total, carry, decoded)
+
+    def unfinished(beams: _Beams) -> Array:
+        return (beams.position < max_length) & ~beams.ended.all()
+
+    start = _Beams(
+        position=jnp.int32(0),
+        token=jnp.full((batch, width), model.bos_id, jnp.int32),
+        ended=jnp.zeros((batch, width), bool),
+        # All beams start alike, so only the first may branch.
+        total=jnp.full((batch, width), _IMPOSSIBLE, jnp.float32).at[:, 0].set(0),
+        carry=carry,
+        decoded=nothing_decoded((batch, width), max_length, model.pad_id),
+    )
+    return jax.lax.while_loop(unfinished, step, start).decoded

@@ -1,0 +1,142 @@
+"""Teacher-forced scores and losses that pay for real tokens only.
+
+The output layer is most of a small model's work, and a batch is often a third padding. So the real
+tokens are moved to the front and projected a chunk at a time, for only as many chunks as they fill.
+Shapes stay static, and a chunk's logits stay in the processor's cache.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from rlnlg.decoding.logits import log_probs_of
+from rlnlg.nn.protocol import Model, Tree, length_mask, unpadded_lengths
+
+_CHUNK = 256
+
+# (logits, each token's own data, data for all) -> each token's loss and named statistics
+TokenLoss = Callable[[Array, Tree, Tree], tuple[Float[Array, " tokens"], dict[str, Array]]]
+
+
+def score(
+    model: Model,
+    params: Tree,
+    source: Tree,
+    target: Int[Array, "batch length"],
+    *,
+    mask: Bool[Array, "batch length"] | None = None,
+    temperature: float | Array = 1.0,
+    key: PRNGKeyArray | None = None,
+) -> Float[Array, "batch length"]:
+    """Each target token's log-probability, and zero outside `mask` (by default, on padding)."""
+    mask = real_tokens(target, model.pad_id) if mask is None else mask
+    features = model.unroll(params, source, target, key)
+
+    def log_probs(features: Tree, tokens: Array) -> Array:
+        logits = model.project(params, features).astype(jnp.float32)
+        return log_probs_of(logits / temperature, tokens)
+
+    if not _packing_pays():
+        return jnp.where(mask, log_probs(features, target), 0)
+
+    def one_chunk(chunk: tuple[Tree, Array, Array]) -> Array:
+        features, tokens, real = chunk
+        return jax.lax.cond(real[0], lambda: log_probs(features, tokens), lambda: jnp.zeros(_CHUNK))
+
+    packed = jax.lax.map(one_chunk, _pack((features, target, mask), mask))
+    places = jnp.cumsum(mask.ravel()).reshape(mask.shape) - 1
+    return jnp.where(mask, packed.ravel()[places], 0)
+
+
+def real_tokens(tokens: Int[Array, "*batch length"], pad_id: int) -> Bool[Array, "*batch length"]:
+    return length_mask(unpadded_lengths(tokens, pad_id), tokens.shape[-1])
+
+
+def sum_over_tokens(
+    loss: TokenLoss,
+    model: Model,
+    params: Tree,
+    features: Tree,
+    mask: Bool[Array, "batch length"],
+    per_token: Tree,
+    shared: Tree = None,
+) -> tuple[Float[Array, ""], dict[str, Array]]:
+    """Adds up `loss(logits, per_token, shared)` and its statistics over the tokens in `mask`.
+
+    The loss has a gradient for `params` and `features`; the statistics have none. Traced values
+    reach `loss` through `per_token`, whose leaves are `[batch, length, ...]`, or `shared`.
+    """
+
+    def chunk_sum(params: Tree, features: Tree, data: tuple[Tree, Array], shared: Tree) -> Tree:
+        per_token, real = data
+        values = loss(model.project(params, features).astype(jnp.float32), per_token, shared)
+        return jax.tree.map(lambda value: jnp.where(real, value, 0).sum(), values)
+
+    data, shared = jax.lax.stop_gradient(((per_token, mask), shared))
+    if not _packing_pays():
+        return chunk_sum(params, features, data, shared)
+    count = -(-mask.sum() // _CHUNK)
+    return _sum_chunks(chunk_sum, params, *_pack((features, data), mask), shared, count)
+
+
+def _packing_pays() -> bool:
+    """An accelerator prefers one large product, and packing would mix the rows of devices."""
+    return jax.default_backend() == "cpu" and jax.device_count() == 1
+
+
+def _pack(tree: Tree, mask: Bool[Array, "batch length"]) -> Tree:
+    """`[batch, length, ...]` to `[chunks, chunk, ...]`: the tokens in `mask`, and then zeros."""
+    size = mask.size + -mask.size % _CHUNK
+    (order,) = jnp.nonzero(mask.ravel(), size=size, fill_value=mask.size)
+
+    def pack(leaf: Array) -> Array:
+        flat = leaf.reshape(mask.size, *leaf.shape[2:])
+        return jnp.take(flat, order.reshape(-1, _CHUNK), axis=0, mode="fill", fill_value=0)
+
+    return jax.tree.map(pack, tree)
+
+
+# A loop with a traced count has no reverse-mode gradient. The loss is a sum, though, so each
+# chunk's gradient can be taken as the loop passes, while its logits are still at hand.
+@partial(jax.custom_vjp, nondiff_argnums=(0,))
+def _sum_chunks(
+    chunk_sum: Callable, params: Tree, features: Tree, data: Tree, shared: Tree, count: Array
+) -> Tree:
+    # The compiler drops the gradients when nothing uses them.
+    return _sum_with_gradients(chunk_sum, params, features, data, shared, count)[0]
+
+
+def _sum_with_gradients(
+    chunk_sum: Callable, params: Tree, features: Tree, data: Tree, shared: Tree, count: Array
+) -> tuple[Tree, tuple[Tree, Tree]]:
+    def one_chunk(index: Array | int) -> tuple[Tree, tuple[Tree, Tree]]:
+        chunk = jax.tree.map(lambda leaf: leaf[index], (features, data))
+        differentiate = jax.value_and_grad(chunk_sum, (0, 1), has_aux=True, allow_int=True)
+        sums, gradients = differentiate(params, *chunk, shared)
+        return sums, _floats_only(gradients)
+
+    def add_chunk(index: Array, totals: Tree) -> Tree:
+        sums, (d_params, d_features) = one_chunk(index)
+        d_features = jax.tree.map(lambda all, one: all.at[index].set(one), totals[2], d_features)
+        return (*jax.tree.map(jnp.add, totals[:2], (sums, d_params)), d_features)
+
+    shapes = jax.eval_shape(one_chunk, 0)[0], *_floats_only((params, features))
+    zeros = jax.tree.map(jnp.zeros_like, shapes)
+    sums, d_params, d_features = jax.lax.fori_loop(0, count, add_chunk, zeros)
+    return sums, (d_params, d_features)
+
+
+def _scale_gradients(chunk_sum: Callable, gradients: Tree, d_sums: Tree) -> tuple:
+    scaled = jax.tree.map(lambda leaf: leaf * d_sums[0].astype(leaf.dtype), gradients)
+    return (*scaled, None, None, None)
+
+
+def _floats_only(tree: Tree) -> Tree:
+    """Features may hold ids, for copying. None stands for their gradient."""
+    return jax.tree.map(lambda x: x if jnp.issubdtype(x.dtype, jnp.floating) else None, tree)
+
+
+_sum_chunks.defvjp(_sum_with_gradients, _scale_gradients)

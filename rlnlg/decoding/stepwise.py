@@ -1,0 +1,131 @@
+"""Greedy decoding and sampling: one loop that differs only in how it picks a token."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from rlnlg.decoding.logits import Logits, argmax, draw, forbid, keep_top_k, keep_top_p, log_probs_of
+from rlnlg.nn.protocol import Model, Tree, length_mask
+
+
+class Decoded(NamedTuple):
+    """Sequences padded on the right. A length counts the end token, unless time ran out first."""
+
+    tokens: Int[Array, "*batch length"]
+    log_probs: Float[Array, "*batch length"]  # Zero on padding.
+    lengths: Int[Array, "*batch"]
+
+    @property
+    def mask(self) -> Bool[Array, "*batch length"]:
+        return length_mask(self.lengths, self.tokens.shape[-1])
+
+
+def greedy(
+    model: Model,
+    params: Tree,
+    source: Tree,
+    *,
+    max_length: int,
+    banned: tuple[int, ...] = (),
+    no_repeat_ngram: int = 0,
+) -> Decoded:
+    """Takes the likeliest allowed token at each step. The log-probabilities are the model's."""
+
+    def pick(logits: Logits, history: Array, position: Array) -> tuple[Array, Array]:
+        allowed = forbid(logits, history, position, banned=banned, no_repeat_ngram=no_repeat_ngram)
+        token = argmax(allowed)
+        return token, log_probs_of(logits, token)
+
+    return _decode(model, params, *model.encode(params, source), pick, max_length)
+
+
+def sample(
+    model: Model,
+    params: Tree,
+    source: Tree,
+    key: PRNGKeyArray,
+    *,
+    max_length: int,
+    samples: int = 1,
+    temperature: float | Array = 1.0,
+    top_k: int = 0,
+    top_p: float | Array | None = None,
+    banned: tuple[int, ...] = (),
+    no_repeat_ngram: int = 0,
+    prefix: Int[Array, "batch prefix"] | None = None,
+) -> Decoded:
+    """Draws `samples` sequences for each source, in neighbouring rows.
+
+    The log-probabilities are the model's at this temperature, before any filter, so `score` gives
+    the same. Tokens of `prefix` other than padding are forced instead of drawn.
+    """
+    memory, carry, prefix = repeat_rows((*model.encode(params, source), prefix), samples)
+
+    def pick(logits: Logits, history: Array, position: Array) -> tuple[Array, Array]:
+        logits = logits / temperature
+        allowed = forbid(logits, history, position, banned=banned, no_repeat_ngram=no_repeat_ngram)
+        if top_k:
+            allowed = keep_top_k(allowed, top_k)
+        if top_p is not None:
+            allowed = keep_top_p(allowed, top_p)
+        token = draw(jax.random.fold_in(key, position), allowed)
+        if prefix is not None:
+            forced = jnp.take(prefix, position, axis=1, mode="fill", fill_value=model.pad_id)
+            token = jnp.where(forced == model.pad_id, token, forced)
+        return token, log_probs_of(logits, token)
+
+    return _decode(model, params, memory, carry, pick, max_length)
+
+
+def repeat_rows(tree: Tree, times: int) -> Tree:
+    """Each row `times` times in a run: a, a, b, b."""
+    return jax.tree.map(lambda leaf: jnp.repeat(leaf, times, axis=0), tree)
+
+
+class _Progress(NamedTuple):
+    position: Int[Array, ""]
+    token: Int[Array, " batch"]
+    ended: Bool[Array, " batch"]
+    carry: Tree
+    decoded: Decoded
+
+
+def _decode(
+    model: Model,
+    params: Tree,
+    memory: Tree,
+    carry: Tree,
+    pick: Callable[[Logits, Array, Array], tuple[Array, Array]],
+    max_length: int,
+) -> Decoded:
+    def step(progress: _Progress) -> _Progress:
+        position, token, ended, carry, decoded = progress
+        logits, carry = model.step(params, memory, carry, token)
+        token, log_prob = pick(logits.astype(jnp.float32), decoded.tokens, position)
+        token = jnp.where(ended, model.pad_id, token).astype(jnp.int32)
+        decoded = Decoded(
+            decoded.tokens.at[:, position].set(token),
+            decoded.log_probs.at[:, position].set(jnp.where(ended, 0, log_prob)),
+            decoded.lengths + ~ended,
+        )
+        return _Progress(position + 1, token, ended | (token == model.eos_id), carry, decoded)
+
+    def unfinished(progress: _Progress) -> Array:
+        return (progress.position < max_length) & ~progress.ended.all()
+
+    rows = len(jax.tree.leaves((memory, carry))[0])
+    first = jnp.full(rows, model.bos_id, jnp.int32)
+    empty = nothing_decoded((rows,), max_length, model.pad_id)
+    start = _Progress(jnp.int32(0), first, jnp.zeros(rows, bool), carry, empty)
+    return jax.lax.while_loop(unfinished, step, start).decoded
+
+
+def nothing_decoded(batch: tuple[int, ...], max_length: int, pad_id: int) -> Decoded:
+    return Decoded(
+        jnp.full((*batch, max_length), pad_id, jnp.int32),
+        jnp.zeros((*batch, max_length), jnp.float32),
+        jnp.zeros(batch, jnp.int32),
+    )

@@ -1,0 +1,91 @@
+"""LSTM and GRU layers that keep only the recurrence itself inside the scan."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+# The output comes first. An LSTM's cell follows it.
+State = tuple[Float[Array, "batch size"], ...]
+
+
+class Cell(NamedTuple):
+    """The element-wise part of a step. It gets the input's and the state's shares of the gates."""
+
+    gates: int
+    states: int
+    update: Callable[[State, Array, Array], State]
+
+
+def _lstm(state: State, from_input: Array, from_state: Array) -> State:
+    write, forget, candidate, read = jnp.split(from_input + from_state, 4, axis=-1)
+    # The offset starts the forget gate open.
+    cell = nn.sigmoid(forget + 1) * state[1] + nn.sigmoid(write) * jnp.tanh(candidate)
+    return nn.sigmoid(read) * jnp.tanh(cell), cell
+
+
+def _gru(state: State, from_input: Array, from_state: Array) -> State:
+    input_reset, input_keep, input_new = jnp.split(from_input, 3, axis=-1)
+    state_reset, state_keep, state_new = jnp.split(from_state, 3, axis=-1)
+    keep = nn.sigmoid(input_keep + state_keep)
+    candidate = jnp.tanh(input_new + nn.sigmoid(input_reset + state_reset) * state_new)
+    return (keep * state[0] + (1 - keep) * candidate,)
+
+
+CELLS = {"lstm": Cell(4, 2, _lstm), "gru": Cell(3, 1, _gru)}
+
+
+class Recurrent(nn.Module):
+    """One layer in one direction. Masked positions leave the state as it is."""
+
+    size: int
+    cell: str = "lstm"
+    reverse: bool = False
+
+    def setup(self) -> None:
+        width = CELLS[self.cell].gates * self.size
+        self.input = nn.Dense(width)
+        self.kernel = self.param("kernel", nn.initializers.lecun_normal(), (self.size, width))
+
+    def __call__(
+        self,
+        inputs: Float[Array, "batch length features"],
+        mask: Bool[Array, "batch length"],
+        state: State | None = None,
+    ) -> tuple[Float[Array, "batch length size"], State]:
+        """The output at every position, and the last state."""
+        cell = CELLS[self.cell]
+        from_inputs = self.input(inputs.swapaxes(0, 1))
+        if state is None:
+            state = (jnp.zeros((len(inputs), self.size), from_inputs.dtype),) * cell.states
+        kernel = self.kernel
+
+        def advance(state: State, inputs: tuple[Array, Array]) -> tuple[State, Array]:
+            from_input, real = inputs
+            moved = cell.update(state, from_input, state[0] @ kernel)
+            state = jax.tree.map(lambda new, old: jnp.where(real[:, None], new, old), moved, state)
+            return state, state[0]
+
+        state, outputs = jax.lax.scan(advance, state, (from_inputs, mask.T), reverse=self.reverse)
+        return outputs.swapaxes(0, 1), state
+
+    def step(self, state: State, inputs: Float[Array, "batch features"]) -> State:
+        return CELLS[self.cell].update(state, self.input(inputs), state[0] @ self.kernel)
+
+
+class Bidirectional(nn.Module):
+    """Two `Recurrent` layers of `size` each. Their outputs and last states are joined."""
+
+    size: int
+    cell: str = "lstm"
+
+    @nn.compact
+    def __call__(
+        self, inputs: Float[Array, "batch length features"], mask: Bool[Array, "batch length"]
+    ) -> tuple[Float[Array, "batch length 2*size"], State]:
+        forward = Recurrent(self.size, self.cell, name="forward")(inputs, mask)
+        backward = Recurrent(self.size, self.cell, reverse=True, name="backward")(inputs, mask)
+        return jax.tree.map(lambda *both: jnp.concatenate(both, axis=-1), forward, backward)
