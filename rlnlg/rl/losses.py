@@ -1,0 +1,111 @@
+"""The two ways to train a generator: likelihood, and the one policy gradient."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from rlnlg.decoding.logits import log_probs_of
+from rlnlg.decoding.scoring import real_tokens, score, sum_over_tokens
+from rlnlg.decoding.stepwise import Decoded
+from rlnlg.nn.protocol import Model, Tree
+
+Loss = tuple[Float[Array, ""], dict[str, Array]]
+
+
+def likelihood_loss(
+    model: Model,
+    params: Tree,
+    source: Tree,
+    target: Int[Array, "batch length"],
+    key: PRNGKeyArray | None = None,
+    *,
+    label_smoothing: float | Array = 0.0,
+) -> Loss:
+    """The mean cross-entropy of the real tokens. Dropout is on when there is a key."""
+    mask = real_tokens(target, model.pad_id)
+    features = model.unroll(params, source, target, key)
+    sums = sum_over_tokens(_cross_entropy, model, params, features, mask, target, label_smoothing)
+    return jax.tree.map(lambda total: total / jnp.maximum(mask.sum(), 1), sums)
+
+
+def _cross_entropy(logits: Array, tokens: Array, smoothing: Array) -> tuple[Array, dict]:
+    loss = -log_probs_of(logits, tokens)
+    # Smoothing spreads its share over the tokens that the model has not masked.
+    possible = logits > jnp.finfo(logits.dtype).min / 2
+    mean_logit = jnp.where(possible, logits, 0).sum(axis=-1) / possible.sum(axis=-1)
+    uniform_loss = jax.nn.logsumexp(logits, axis=-1) - mean_logit
+    return (1 - smoothing) * loss + smoothing * uniform_loss, {"cross_entropy": loss}
+
+
+class Objective(NamedTuple):
+    """What is added to plain REINFORCE. Numbers are traced, and None leaves a term uncomputed."""
+
+    temperature: float | Array = 1.0  # The one that the samples were drawn at.
+    entropy: float | Array | None = None  # The weight of a bonus for each step's entropy.
+    kl: float | Array | None = None  # The weight of the divergence from the reference weights.
+    clip: float | Array | None = None  # How far a token's probability ratio may move, as in PPO.
+
+
+class Rollout(NamedTuple):
+    """Samples, one a row, with what the update needs to know about them."""
+
+    source: Tree
+    samples: Decoded
+    advantages: Float[Array, " batch"] | Float[Array, "batch length"]
+    # Tokens copied from a human text, not drawn. They are learnt by likelihood, as in MIXER.
+    forced: Bool[Array, "batch length"] | None = None
+
+
+def policy_loss(
+    model: Model,
+    params: Tree,
+    rollout: Rollout,
+    objective: Objective = Objective(),  # noqa: B008 (immutable)
+    reference: Tree = None,
+) -> Loss:
+    """A loss whose gradient is the policy gradient, averaged over the samples.
+
+    A sample with a length of zero is left out. The statistics are means over tokens: `surprisal`
+    (which estimates the entropy), and `entropy` and `kl` when the objective has them.
+    """
+    source, samples, advantages, forced = rollout
+    mask = samples.mask
+    per_token = {
+        "token": samples.tokens,
+        "sampled_log_prob": samples.log_probs,
+        "advantage": jnp.broadcast_to(advantages.reshape(len(mask), -1), mask.shape),
+        "forced": jnp.zeros_like(mask) if forced is None else forced,
+    }
+    if objective.kl is not None:
+        per_token["reference_log_prob"] = score(
+            model, reference, source, samples.tokens, mask=mask, temperature=objective.temperature
+        )
+    features = model.unroll(params, source, samples.tokens, None)
+    loss, sums = sum_over_tokens(_token_loss, model, params, features, mask, per_token, objective)
+    statistics = {name: total / jnp.maximum(mask.sum(), 1) for name, total in sums.items()}
+    return loss / jnp.maximum((samples.lengths > 0).sum(), 1), statistics
+
+
+def _token_loss(logits: Array, data: dict[str, Array], objective: Objective) -> tuple[Array, dict]:
+    logits = logits / objective.temperature
+    log_prob = log_probs_of(logits, data["token"])
+    statistics = {"surprisal": -log_prob}
+    if objective.clip is None:
+        gain = data["advantage"] * log_prob
+    else:
+        ratio = jnp.exp(log_prob - data["sampled_log_prob"])
+        clipped = jnp.clip(ratio, 1 - objective.clip, 1 + objective.clip)
+        gain = jnp.minimum(data["advantage"] * ratio, data["advantage"] * clipped)
+    if objective.entropy is not None:
+        log_probs = jax.nn.log_softmax(logits)
+        probs = jnp.exp(log_probs)
+        statistics["entropy"] = -(probs * jnp.where(probs > 0, log_probs, 0)).sum(axis=-1)
+        gain += objective.entropy * statistics["entropy"]
+    if objective.kl is not None:
+        # Over drawn tokens, the log ratio averages to the step's KL(policy, reference), and the
+        # gradient of half its square averages to that divergence's gradient.
+        statistics["kl"] = log_prob - data["reference_log_prob"]
+        gain -= objective.kl * statistics["kl"] ** 2 / 2
+    return -jnp.where(data["forced"], log_prob, gain), statistics
