@@ -1,0 +1,3 @@
+from rlnlg.cli.main import main
+
+main()

@@ -1,0 +1,62 @@
+"""A stage in mid-training, saved so that it can go on as if it had never stopped."""
+
+import json
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jax
+from flax import serialization
+
+from rlnlg.nn.protocol import Tree
+from rlnlg.training import storage
+from rlnlg.training.run import Record
+
+_LOG = logging.getLogger(__name__)
+
+
+@dataclass
+class History:
+    """What the loop knows, beside the state. The logs are here so that they rewind with it."""
+
+    step: int = 0
+    best_score: float | None = None
+    stale_validations: int = 0
+    unlogged: list[dict[str, float]] = field(default_factory=list)
+    logs: dict[str, list[Record]] = field(default_factory=lambda: {"metrics": [], "samples": []})
+
+
+@dataclass
+class Checkpoint:
+    state: Tree
+    best: Tree = None
+    history: History = field(default_factory=History)
+
+    def save(self, folder: Path) -> None:
+        """Keeps the checkpoint before this one too, in case this one is ever damaged."""
+        saved = {
+            "state": serialization.to_state_dict(jax.device_get(self.state)),
+            "best": self.best,
+            "history": json.dumps(vars(self.history)),
+        }
+        storage.save(folder / f"step-{self.history.step:09d}{storage.SUFFIX}", saved)
+        for path in saved_checkpoints(folder)[2:]:
+            path.unlink()
+
+    @classmethod
+    def newest(cls, folder: Path, first_state: Tree) -> "Checkpoint":
+        """The newest checkpoint that is whole, or a start from `first_state`."""
+        for path in saved_checkpoints(folder):
+            try:
+                saved = storage.load(path)
+            except storage.DamagedFileError as error:
+                _LOG.warning("%s Going back to what came before it.", error)
+                continue
+            state = jax.device_put(serialization.from_state_dict(first_state, saved["state"]))
+            return cls(state, saved["best"], History(**json.loads(saved["history"])))
+        return cls(first_state)
+
+
+def saved_checkpoints(folder: Path) -> list[Path]:
+    """Newest first."""
+    return sorted(folder.glob(f"step-*{storage.SUFFIX}"), reverse=True)
