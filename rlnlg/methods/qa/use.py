@@ -1,0 +1,81 @@
+"""A trained run at work: answering questions, and writing them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+import jax
+import numpy as np
+
+from rlnlg.errors import UserError
+from rlnlg.methods.qa.asking import Pair, QuestionWriter
+from rlnlg.methods.qa.knowledge import Knowledge
+from rlnlg.methods.qa.model import Models, knowledge_from
+from rlnlg.methods.qa.search import Answer, Library
+from rlnlg.methods.qa.systems import SYSTEMS, chosen_systems
+from rlnlg.nn.protocol import Tree
+from rlnlg.text.documents import Passage, as_passages
+from rlnlg.text.labels import Label
+from rlnlg.text.offsets import cut_into_words
+from rlnlg.training.run import Run
+from rlnlg.training.settings import require_choice
+
+Documents = str | Iterable[str | Passage]
+
+
+class QuestionAnswerer:
+    """One system of a run. Documents are a text, texts, or the passages of `read_passages`."""
+
+    def __init__(self, run: Run, system: str | None = None) -> None:
+        run.require_method("qa")
+        names = chosen_systems(run.config)
+        self._run, self.name = run, system or names[-1]
+        require_choice("--system", self.name, names)
+        self.models = Models.of(run.config, run.output("tokenizer"))
+        self._weights = run.output(self.name)
+        self.reader = self.models.trained_reader(
+            jax.device_put(self._weights["reader"]),
+            knowledge_from(run.output(SYSTEMS[self.name].words)),
+            SYSTEMS[self.name],
+        )
+
+    def answer(self, question: str, documents: Documents) -> Answer | None:
+        """The best answer in documents of any length, or None if they seem to hold none."""
+        return self.library(documents).answer(question)
+
+    def library(self, documents: Documents) -> Library:
+        """Indexes documents once, for many questions."""
+        return Library(self.models, self.reader, list(as_passages(documents)))
+
+    def predict(self, labels: Sequence[Label]) -> list[str]:
+        """An answer to each question from its own context, as SQuAD asks."""
+        contexts: dict[str, int] = {}
+        rows = np.array([contexts.setdefault(x.context, len(contexts)) for x in labels], int)
+        paragraphs = self.models.corpus(cut_into_words(contexts))
+        questions = self.models.corpus(cut_into_words(label.question for label in labels))
+        return self.reader.read(paragraphs, questions, rows).quote(paragraphs)
+
+    def questions(self, documents: Documents, *, per_passage: int = 5) -> Iterator[Pair]:
+        """Question and answer pairs, streamed. The reader gives each question that answer."""
+        generator = self.generator_weights
+        picker = jax.device_put(self._run.output("picker"))
+        writer = QuestionWriter(self.models, self.reader, self.all_words, picker, generator)
+        return writer.pairs(as_passages(documents), per_passage)
+
+    @cached_property
+    def all_words(self) -> Knowledge:
+        if SYSTEMS[self.name].words == "all_words":
+            return self.reader.knowledge
+        return knowledge_from(self._run.output("all_words"))
+
+    @cached_property
+    def generator_weights(self) -> Tree:
+        """The system's own or, if it has none, those learnt by maximum likelihood."""
+        if all(SYSTEMS[name].questions != "generator" for name in chosen_systems(self._run.config)):
+            raise UserError(
+                f"{self._run.folder} has no generator. Train with gdan among its systems."
+            )
+        return jax.device_put(self._weights.get("generator") or self._run.output("generator"))
+
+
+def load(run: Run, system: str | None = None) -> QuestionAnswerer:
+    return QuestionAnswerer(run, system)

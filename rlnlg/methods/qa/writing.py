@@ -1,0 +1,115 @@
+"""Running the generator: on batches for training, and to text for people."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from rlnlg.decoding.stepwise import Decoded, greedy, sample
+from rlnlg.methods.qa.crops import Corpus, Crop, Spans
+from rlnlg.methods.qa.generator import (
+    EOS_ID,
+    UNKNOWN_ID,
+    Generator,
+    Source,
+    contains_answer,
+    make_source,
+    to_target,
+    to_words,
+)
+from rlnlg.methods.qa.knowledge import Knowledge
+from rlnlg.methods.qa.lexicon import Words
+from rlnlg.methods.qa.model import Models
+from rlnlg.methods.qa.rewards import advantages
+from rlnlg.nn.protocol import Tree
+from rlnlg.rl.losses import Rollout
+from rlnlg.text.offsets import join_tokens
+from rlnlg.training.optimizer import Learner, Optimizer
+from rlnlg.training.steps import policy_step
+
+
+class Style(NamedTuple):
+    """How questions are decoded, and the width that the reader wants them in."""
+
+    max_length: int
+    width: int
+    greedy: bool = False
+    writes_unknown: bool = False
+
+    @classmethod
+    def of(cls, models: Models) -> "Style":
+        generation, width = models.config.generation, models.config.reader.question_length
+        return cls(min(generation.max_length, width), width, False, generation.writes_unknown)
+
+
+class Written(NamedTuple):
+    source: Source
+    samples: Decoded
+    question: Words
+    contains_answer: Float[Array, ""]  # the share of the batch
+
+
+@jax.jit
+def training_pair(
+    knowledge: Knowledge, vocabulary: Words, crop: Crop, question: Words
+) -> tuple[Source, Array]:
+    source = make_source(knowledge, vocabulary, crop)
+    return source, to_target(vocabulary, source, question)
+
+
+@jax.jit(static_argnames=("generator", "style"))
+def write(
+    generator: Generator,
+    style: Style,
+    params: Tree,
+    knowledge: Knowledge,
+    vocabulary: Words,
+    crop: Crop,
+    key: PRNGKeyArray,
+    step: int,
+) -> Written:
+    source = make_source(knowledge, vocabulary, crop)
+    limits: dict = {
+        "max_length": style.max_length,
+        "banned": () if style.writes_unknown else (UNKNOWN_ID,),
+    }
+    if style.greedy:
+        samples = greedy(generator, params, source, **limits)
+    else:
+        samples = sample(generator, params, source, jax.random.fold_in(key, step), **limits)
+    tokens = jnp.pad(samples.tokens, ((0, 0), (0, style.width - style.max_length)))
+    question = to_words(vocabulary, source, tokens)
+    return Written(source, samples, question, contains_answer(crop, question).mean())
+
+
+@jax.jit(static_argnames="generator", donate_argnames="learner")
+def reinforce(
+    generator: Generator,
+    optimizer: Optimizer,
+    learner: Learner,
+    written: Written,
+    rewards: Float[Array, " batch"],
+    mean_reward: Float[Array, ""],
+) -> tuple[Learner, Float[Array, ""], dict[str, Array]]:
+    gains, mean_reward = advantages(rewards, mean_reward)
+    rollout = Rollout(written.source, written.samples, gains)
+    learner, statistics = policy_step(generator, optimizer, learner, rollout)
+    return learner, mean_reward, {"reward": rewards.mean(), "surprisal": statistics["surprisal"]}
+
+
+def spell(models: Models, paragraphs: Corpus, spans: Spans, tokens: np.ndarray) -> list[str]:
+    """Questions as text, given the tokens written for crops that were centred on `spans`."""
+    starts = paragraphs.starts_around(spans, models.config.generation.crop)
+    size, questions = len(models.question_spellings), []
+    for text, start, row in zip(spans.text, starts, np.asarray(tokens).tolist(), strict=True):
+        words = [
+            models.question_spellings[token]
+            if token < size
+            else paragraphs.texts.quote(text, start + token - size, start + token - size)
+            for token in row
+            if token > EOS_ID
+        ]
+        questions.append(join_tokens(words))
+    return questions
