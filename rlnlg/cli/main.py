@@ -34,6 +34,8 @@ _HELP_FLAGS = {"-h", "--help", "--helpfull", "--helpshort"}
 
 
 def main() -> None:
+    # jaxlib 0.10 logs a page of false alarms about CPU features for each cached program it loads.
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

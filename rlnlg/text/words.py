@@ -1,5 +1,7 @@
 """What counts as a word, in scripts with and without spaces."""
 
+from functools import lru_cache
+
 import regex
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -7,7 +9,7 @@ _LETTERS = rf"(?:(?![{_UNSPACED}])[\p{{L}}\p{{N}}\p{{M}}])+"
 
 # The `regex` module and the tokenizers library read these two patterns alike.
 UNSPACED_CHARACTER = rf"[{_UNSPACED}]"
-WORD = rf" ?(?:(?:(?<= )')?{_LETTERS}(?:[-'’.,:/&]{_LETTERS})*|-+|\.+|\S)"
+WORD = rf" ?(?:(?:(?<= )')?{_LETTERS}(?:[-'’.,:/&]{_LETTERS})*|<unk>|-+|\.+|\S)"
 
 _WORD = regex.compile(WORD)
 _UNIT = regex.compile(rf"{UNSPACED_CHARACTER}|[^\s{_UNSPACED}]+")
@@ -24,7 +26,13 @@ def split_words(text: str) -> list[str]:
     >>> split_words("It's 3.5 km, no?")
     [" It's", ' 3.5', ' km', ',', ' no', '?']
     """
-    return _WORD.findall(" " + tidy(text))
+    return [word for run in text.split() for word in _split_run(run)]
+
+
+@lru_cache(maxsize=1 << 18)
+def _split_run(run: str) -> list[str]:
+    """The cache saves time, and memory too, since a corpus then shares its words' strings."""
+    return _WORD.findall(" " + run)
 
 
 def join_words(words: list[str]) -> str:

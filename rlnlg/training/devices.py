@@ -3,16 +3,23 @@
 import ctypes
 import os
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import jax
 import numpy as np
 import platformdirs
-from jax.sharding import AxisType, NamedSharding, PartitionSpec
+from jax.experimental.multihost_utils import process_allgather
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from rlnlg.errors import UserError
 from rlnlg.nn.protocol import Tree
+from rlnlg.training import hosts
 
 DEVICES = {"cpu": "cpu", "gpu": "cuda", "tpu": "tpu"}  # To JAX's names of platforms.
+
+_ACROSS_HOSTS = ContextVar("across_hosts", default=False)
 
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
@@ -24,14 +31,13 @@ def prepare(device: str | None = None) -> str:
     With no `device`, JAX takes the best that it finds. One that is asked for must be there.
     """
     _keep_freed_memory()
-    # jaxlib 0.10 logs a page of false alarms about CPU features for each cached program it loads.
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     if not os.environ.get("JAX_COMPILATION_CACHE_DIR"):
         cache = platformdirs.user_cache_path("rlnlg") / "compiled"
         jax.config.update("jax_compilation_cache_dir", str(cache))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     if device:
         jax.config.update("jax_platforms", DEVICES[device])
+    hosts.join()
     try:
         devices = jax.devices(device)
     except (RuntimeError, AssertionError) as error:
@@ -44,15 +50,40 @@ def prepare(device: str | None = None) -> str:
 
 def shard_rows(tree: Tree) -> Tree:
     """Spreads a batch's rows over the devices. `jit` then makes the step data-parallel."""
-    if jax.device_count() == 1:
+    devices = jax.devices() if _ACROSS_HOSTS.get() else jax.local_devices()
+    if len(devices) == 1:
         return tree
-    mesh = jax.make_mesh((jax.device_count(),), ("rows",), axis_types=(AxisType.Auto,))
+    mesh = Mesh(devices, ("rows",), axis_types=(AxisType.Auto,))
 
     def place(leaf: np.ndarray) -> jax.Array:
         even = np.ndim(leaf) > 0 and len(leaf) % mesh.size == 0
-        return jax.device_put(leaf, NamedSharding(mesh, PartitionSpec(*["rows"] * even)))
+        sharding = NamedSharding(mesh, PartitionSpec(*["rows"] * even))
+        if sharding.is_fully_addressable or isinstance(leaf, jax.Array):
+            return jax.device_put(leaf, sharding)
+        # Every host has the whole batch. `device_put` would send it round to check that.
+        return jax.make_array_from_callback(np.shape(leaf), sharding, np.asarray(leaf).__getitem__)
 
     return jax.tree.map(place, tree)
+
+
+def to_host(tree: Tree) -> Tree:
+    """`jax.device_get`, which also fetches the rows that other hosts hold."""
+
+    def gather(leaf: jax.Array) -> jax.Array:
+        here = not isinstance(leaf, jax.Array) or leaf.is_fully_addressable
+        return leaf if here or leaf.is_fully_replicated else process_allgather(leaf, tiled=True)
+
+    return jax.device_get(jax.tree.map(gather, tree))
+
+
+@contextmanager
+def across_hosts() -> Iterator[None]:
+    """Within it, `shard_rows` uses every host's devices. Elsewhere each host works by itself."""
+    token = _ACROSS_HOSTS.set(True)
+    try:
+        yield
+    finally:
+        _ACROSS_HOSTS.reset(token)
 
 
 def _keep_freed_memory() -> None:
