@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rlnlg.decoding.logits import log_probs_of
+from rlnlg.nn.packing import packing_pays
 from rlnlg.nn.protocol import Model, Tree, length_mask, unpadded_lengths
 
 _CHUNK = 256
@@ -33,13 +34,13 @@ def score(
 ) -> Float[Array, "batch length"]:
     """Each target token's log-probability, and zero outside `mask` (by default, on padding)."""
     mask = real_tokens(target, model.pad_id) if mask is None else mask
-    features = model.unroll(params, source, target, key)
+    features = unroll(model, params, source, target, key)
 
     def log_probs(features: Tree, tokens: Array) -> Array:
         logits = model.project(params, features).astype(jnp.float32)
         return log_probs_of(logits / temperature, tokens)
 
-    if not _packing_pays():
+    if not packing_pays():
         return jnp.where(mask, log_probs(features, target), 0)
 
     def one_chunk(chunk: tuple[Tree, Array, Array]) -> Array:
@@ -49,6 +50,22 @@ def score(
     packed = jax.lax.map(one_chunk, _pack((features, target, mask), mask))
     places = jnp.cumsum(mask.ravel()).reshape(mask.shape) - 1
     return jnp.where(mask, packed.ravel()[places], 0)
+
+
+def unroll(
+    model: Model,
+    params: Tree,
+    source: Tree,
+    target: Int[Array, "batch length"],
+    key: PRNGKeyArray | None = None,
+) -> Tree:
+    """`model.unroll`, where a run of neighbouring targets may share one source and its encoding."""
+    sources = len(jax.tree.leaves(source)[0])
+    if sources == len(target):
+        return model.unroll(params, source, target, key)
+    grouped = target.reshape(sources, -1, target.shape[1])
+    features = jax.vmap(lambda one: model.unroll(params, source, one, key), 1, 1)(grouped)
+    return jax.tree.map(lambda leaf: leaf.reshape(len(target), *leaf.shape[2:]), features)
 
 
 def real_tokens(tokens: Int[Array, "*batch length"], pad_id: int) -> Bool[Array, "*batch length"]:
@@ -76,15 +93,10 @@ def sum_over_tokens(
         return jax.tree.map(lambda value: jnp.where(real, value, 0).sum(), values)
 
     data, shared = jax.lax.stop_gradient(((per_token, mask), shared))
-    if not _packing_pays():
+    if not packing_pays():
         return chunk_sum(params, features, data, shared)
     count = -(-mask.sum() // _CHUNK)
     return _sum_chunks(chunk_sum, params, *_pack((features, data), mask), shared, count)
-
-
-def _packing_pays() -> bool:
-    """An accelerator prefers one large product, and packing would mix the rows of devices."""
-    return jax.default_backend() == "cpu" and jax.device_count() == 1
 
 
 def _pack(tree: Tree, mask: Bool[Array, "batch length"]) -> Tree:
