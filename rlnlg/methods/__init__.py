@@ -13,14 +13,19 @@ A method is a package with these modules, which are imported only when they are 
 import functools
 import importlib
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ml_collections import ConfigDict
 
-from rlnlg.training.run import Results, Run, fingerprint
+from rlnlg.training.run import Results, Run, as_saved, fingerprint
 from rlnlg.training.settings import check_ranges, require_choice
+from rlnlg.training.sharing import Shared
+
+if TYPE_CHECKING:
+    from rlnlg.training.stage import Stage
 
 METHODS = {
     "editor": "a Q-network that revises sentences (Guo, 2015)",
@@ -43,22 +48,35 @@ def get_config(method: str, preset: str = "cpu") -> ConfigDict:
     return module(method, "config").get_config(preset)
 
 
-def train(config: ConfigDict, workdir: Path | str) -> Results:
+def stages(config: ConfigDict) -> list["Stage"]:
+    check_ranges(config)
+    return module(config.method, "train").stages(config)
+
+
+def train(config: ConfigDict, workdir: Path | str, *, shared: Shared | None = None) -> Results:
     """Trains and tests in a run folder, or finishes what an earlier call left undone."""
     from rlnlg.training.pipeline import run_stages
 
-    check_ranges(config)
-    stages = module(config.method, "train").stages(config)
+    its_stages = stages(config)
     with Run.for_training(Path(workdir), config) as run:
-        load_data = functools.cache(lambda: module(config.method, "data").load(run.config))
-        if not run.finished:
-            load_data()  # Bad data should fail before anything trains.
-            run_stages(run, stages, load_data)
-            _LOG.info("Testing")
-            results, samples = module(config.method, "evaluate").evaluate(run, load_data())
-            run.append("samples", ({"stage": "test", **sample} for sample in samples))
-            run.finish(results)
+        if run.finished and all(run.holds(stage.name) for stage in its_stages):
+            return run.results()
+        load_data = _data_loader(run.config, shared)
+        load_data()  # Bad data should fail before anything trains.
+        run_stages(run, its_stages, load_data, shared)
+        _LOG.info("Testing")
+        results, samples = module(config.method, "evaluate").evaluate(run, load_data())
+        run.append("samples", ({"stage": "test", **sample} for sample in samples))
+        run.finish(results)
         return run.results()
+
+
+def train_shared_stage(config: ConfigDict, name: str, shared: Shared) -> None:
+    """Trains one stage, for every run that will ask `shared` for it."""
+    from rlnlg.training.pipeline import run_shared_stage
+
+    saved = as_saved(config)
+    run_shared_stage(name, stages(config), saved, _data_loader(saved, shared), shared)
 
 
 def evaluate(folder: Path | str, data: Path | str | None = None, **data_settings: Any) -> Results:
@@ -83,3 +101,8 @@ def load(folder: Path | str, system: str | None = None) -> Any:
     """A trained run, ready to use. `system` picks a row of its results."""
     run = Run(folder)
     return module(run.config.method, "use").load(run, system)
+
+
+def _data_loader(config: ConfigDict, shared: Shared | None) -> Callable[[], Any]:
+    load = module(config.method, "data").load
+    return functools.cache(lambda: shared.data(config, load) if shared else load(config))

@@ -9,7 +9,7 @@ import jax
 from flax import serialization
 
 from rlnlg.nn.protocol import Tree
-from rlnlg.training import storage
+from rlnlg.training import devices, storage
 from rlnlg.training.run import Record
 
 _LOG = logging.getLogger(__name__)
@@ -35,13 +35,15 @@ class Checkpoint:
     def save(self, folder: Path) -> None:
         """Keeps the checkpoint before this one too, in case this one is ever damaged."""
         saved = {
-            "state": serialization.to_state_dict(jax.device_get(self.state)),
+            "state": serialization.to_state_dict(devices.to_host(self.state)),
             "best": self.best,
             "history": json.dumps(vars(self.history)),
         }
-        storage.save(folder / f"step-{self.history.step:09d}{storage.SUFFIX}", saved)
-        for path in saved_checkpoints(folder)[2:]:
-            path.unlink()
+        path = folder / f"step-{self.history.step:09d}{storage.SUFFIX}"
+        storage.save(path, saved)
+        # Any later ones are damaged, or training would have gone on from them.
+        kept = [other for other in saved_checkpoints(folder) if other <= path][:2]
+        storage.remove(other for other in saved_checkpoints(folder) if other not in kept)
 
     @classmethod
     def newest(cls, folder: Path, first_state: Tree) -> "Checkpoint":
@@ -55,6 +57,11 @@ class Checkpoint:
             state = jax.device_put(serialization.from_state_dict(first_state, saved["state"]))
             return cls(state, saved["best"], History(**json.loads(saved["history"])))
         return cls(first_state)
+
+
+def remove_checkpoints(folder: Path) -> None:
+    """Those that a kill left half written go too."""
+    storage.remove(folder.glob("step-*"))
 
 
 def saved_checkpoints(folder: Path) -> list[Path]:

@@ -16,6 +16,7 @@ import numpy as np
 
 from rlnlg.errors import UserError
 from rlnlg.nn.protocol import Tree
+from rlnlg.training import devices, hosts
 from rlnlg.training.checkpoints import Checkpoint
 from rlnlg.training.progress import describe, progress_bar
 from rlnlg.training.run import Record
@@ -25,6 +26,10 @@ SECONDS_BETWEEN_CHECKPOINTS = 30.0
 
 _LOG = logging.getLogger(__name__)
 _MOST_STEPS_A_RECORD = 20
+# A scheduler warns a job with SIGUSR2, which Windows does not have.
+_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGUSR2")]
+
+OnRecords = Callable[[str, list[Record]], None]
 
 
 class Outcome(NamedTuple):
@@ -37,9 +42,9 @@ class Outcome(NamedTuple):
 class Interrupted(KeyboardInterrupt):
     """A signal stopped training, which was saved first."""
 
-    def __init__(self, signal_number: int) -> None:
-        super().__init__(signal_number)
-        self.signal_number = signal_number
+    def __init__(self, *signal_numbers: int) -> None:
+        super().__init__(*signal_numbers)
+        self.signal_numbers, self.signal_number = signal_numbers, signal_numbers[0]
 
 
 def fit(
@@ -47,7 +52,7 @@ def fit(
     *,
     name: str = "training",
     folder: Path | None = None,
-    on_records: Callable[[str, list[Record]], None] = lambda log, records: None,
+    on_records: OnRecords = lambda log, records: None,
 ) -> Outcome:
     """Runs a stage to its end. With a `folder`, saves checkpoints there and resumes from them.
 
@@ -64,18 +69,19 @@ def fit(
         _deferred_signals() as signals,
         progress_bar(name, loop.history.step, training.steps) as bar,
     ):
-        while not loop.done and not signals:
+        while not loop.done:
             loop.advance(bar)
-        if signals:
-            loop.save()
-            raise Interrupted(signals[0])
+            loop.save_if_needed(signals)
+    if signals and not hosts.several():  # One that came after the last look.
+        loop.save()
+        raise Interrupted(*signals)
     best = loop.checkpoint.best
-    return Outcome(loop.output() if best is None else best, loop.history.logs)
+    return Outcome(loop.sound_output() if best is None else best, loop.history.logs)
 
 
 class _Loop:
     def __init__(
-        self, training: Training, name: str, folder: Path | None, on_records: Callable
+        self, training: Training, name: str, folder: Path | None, on_records: OnRecords
     ) -> None:
         self.training, self.name, self.folder, self.on_records = training, name, folder, on_records
         self.checkpoint = (
@@ -95,7 +101,8 @@ class _Loop:
         checkpoint, history = self.checkpoint, self.history
         # Running one step ahead keeps the device busy. Further ahead, queued steps hold memory.
         previous = history.unlogged[-1:]
-        checkpoint.state, metrics = self.training.advance(checkpoint.state, history.step)
+        with devices.across_hosts():
+            checkpoint.state, metrics = self.training.advance(checkpoint.state, history.step)
         jax.block_until_ready(previous)
         history.unlogged.append(dict(metrics))
         history.step += 1
@@ -105,8 +112,17 @@ class _Loop:
             report(history.step, self.record_metrics())
         if validating:
             self.validate()
-        if time.monotonic() - self.saved_at >= SECONDS_BETWEEN_CHECKPOINTS:
+
+    def save_if_needed(self, signals: list[int]) -> None:
+        """Hosts must save together, so they confer whenever logging has made them wait anyway."""
+        if hosts.several() and self.history.unlogged:
+            return
+        stop = int(max(hosts.each_value(signals[0] if signals else 0)))
+        unsaved_seconds = max(hosts.each_value(time.monotonic() - self.saved_at))
+        if stop or unsaved_seconds >= SECONDS_BETWEEN_CHECKPOINTS:
             self.save()
+        if stop:
+            raise Interrupted(*signals or [stop])
 
     def record_metrics(self) -> dict[str, float]:
         steps = self.fetch_metrics()
@@ -119,7 +135,7 @@ class _Loop:
     def fetch_metrics(self) -> list[dict[str, float]]:
         steps = [
             {name: float(value) for name, value in metrics.items()}
-            for metrics in jax.device_get(self.history.unlogged)
+            for metrics in devices.to_host(self.history.unlogged)
         ]
         for metrics in steps:
             for name, value in metrics.items():
@@ -131,13 +147,14 @@ class _Loop:
     def validate(self) -> None:
         if self.training.validate is None:
             return
-        history, output = self.history, self.output()
+        history, output = self.history, self.sound_output()
         score, metrics, samples = self.training.validate(jax.device_put(output))
+        score = hosts.each_value(float(score))[0]  # Hosts must agree on when to stop.
         if math.isnan(score):
             raise self.diverged("the validation score became nan")
         improved = history.best_score is None or score > history.best_score
         if improved:
-            self.checkpoint.best, history.best_score = output, float(score)
+            self.checkpoint.best, history.best_score = output, score
         history.stale_validations = 0 if improved else history.stale_validations + 1
         values = {name: float(value) for name, value in (metrics or {"score": score}).items()}
         self.record("metrics", [{f"validation/{name}": value for name, value in values.items()}])
@@ -145,9 +162,12 @@ class _Loop:
         place = f"{self.name} {history.step}/{self.training.steps}"
         _LOG.info("%s: validation %s%s", place, describe(values), " (best)" * improved)
 
-    def output(self) -> Tree:
+    def sound_output(self) -> Tree:
         """A copy on the host, since the next step may reuse the state's memory."""
-        return jax.tree.map(np.array, self.training.output(self.checkpoint.state))
+        output = devices.to_host(self.training.output(self.checkpoint.state))
+        if any(_has_nan(leaf) for leaf in jax.tree.leaves(output)):
+            raise self.diverged("the weights became nan")
+        return jax.tree.map(np.array, output)
 
     def record(self, log: str, values: list[Record]) -> None:
         records = [{"stage": self.name, "step": self.history.step, **value} for value in values]
@@ -156,8 +176,7 @@ class _Loop:
 
     def save(self) -> None:
         self.fetch_metrics()
-        if any(np.isnan(leaf).any() for leaf in jax.tree.leaves(self.output())):
-            raise self.diverged("the weights became nan")
+        self.sound_output()
         if self.folder:
             self.checkpoint.save(self.folder)
         self.saved_at = time.monotonic()
@@ -169,12 +188,16 @@ class _Loop:
         )
 
 
+def _has_nan(leaf: np.ndarray) -> bool:
+    return bool(np.any(leaf != leaf))
+
+
 @contextmanager
 def _deferred_signals() -> Iterator[list[int]]:
-    """Notes Ctrl-C and SIGTERM, so that the loop can stop between steps. A second one is obeyed."""
+    """Notes signals, so that the loop can stop between steps. The second of a kind is obeyed."""
     received: list[int] = []
     in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    numbers = _SIGNALS if in_main_thread else ()
 
     def note(number: int, frame: object) -> None:
         received.append(number)

@@ -3,54 +3,94 @@
 import json
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from rlnlg.training import storage
-from rlnlg.training.checkpoints import saved_checkpoints
-from rlnlg.training.loop import Outcome, fit
-from rlnlg.training.run import Run
-from rlnlg.training.stage import Context, Stage, Training
+from ml_collections import ConfigDict
+
+from rlnlg.training import folders, storage
+from rlnlg.training.checkpoints import remove_checkpoints
+from rlnlg.training.loop import OnRecords, Outcome, fit
+from rlnlg.training.run import OUTCOME, Run, input_fingerprints
+from rlnlg.training.sharing import Shared
+from rlnlg.training.stage import Context, Stage, Training, identities
 
 _LOG = logging.getLogger(__name__)
 
 
-def run_stages(run: Run, stages: Sequence[Stage], load_data: Callable[[], Any]) -> None:
-    """Leaves every stage's output in the folder, and the logs as one unbroken run writes them."""
-    run.clear_logs()
+def run_stages(
+    run: Run, stages: Sequence[Stage], load_data: Callable[[], Any], shared: Shared | None = None
+) -> None:
+    """Leaves every stage's output in the folder, and the logs as one unbroken run writes them.
+
+    With `shared`, takes from it the stages that it holds, and gives it the others.
+    """
+    run.begin()
+    keys = identities(stages, run.config, run.fingerprints)
     for stage in stages:
-        outcome = _recall(run, stage) or _run_stage(run, stage, load_data)
+        path = run.outcome_path(stage.name)
+        held = shared is not None and shared.holds(keys[stage.name])
+        if shared and held:
+            storage.link(shared.outcome_path(keys[stage.name]), path)
+        if outcome := _recall(path):
+            for log, records in outcome.logs.items():
+                run.append(log, records)
+        else:
+            parents = {name: run.outcome_path(name) for name in stage.parents}
+            outcome = _run_stage(stage, run.config, load_data, parents, path.parent, run.append)
+        remove_checkpoints(path.parent)
+        if shared and not held:
+            storage.link(path, shared.outcome_path(keys[stage.name]))
         if isinstance(outcome.output, dict) and "tokenizer" in outcome.output:
             storage.write_text(run.folder / "tokenizer.json", outcome.output["tokenizer"])
 
 
-def _recall(run: Run, stage: Stage) -> Outcome | None:
-    if not run.outcome_path(stage.name).exists():
+def run_shared_stage(
+    name: str,
+    stages: Sequence[Stage],
+    config: ConfigDict,
+    load_data: Callable[[], Any],
+    shared: Shared,
+) -> None:
+    """Trains one stage for many runs. Its parents must be in `shared` already."""
+    keys = identities(stages, config, input_fingerprints(config))
+    [stage] = [stage for stage in stages if stage.name == name]
+    folder = shared.outcome_path(keys[name]).parent
+    with folders.locked(folder):
+        if not _recall(folder / OUTCOME):
+            parents = {parent: shared.outcome_path(keys[parent]) for parent in stage.parents}
+            _run_stage(stage, config, load_data, parents, folder, lambda log, records: None)
+        remove_checkpoints(folder)
+
+
+def _recall(path: Path) -> Outcome | None:
+    if not path.exists():
         return None
     try:
-        saved = storage.load(run.outcome_path(stage.name))
+        saved = storage.load(path)
     except storage.DamagedFileError as error:
         _LOG.warning("%s Running its stage again.", error)
         return None
-    outcome = Outcome(saved["output"], json.loads(saved["logs"]))
-    for log, records in outcome.logs.items():
-        run.append(log, records)
-    return outcome
+    return Outcome(saved["output"], json.loads(saved["logs"]))
 
 
-def _run_stage(run: Run, stage: Stage, load_data: Callable[[], Any]) -> Outcome:
+def _run_stage(
+    stage: Stage,
+    config: ConfigDict,
+    load_data: Callable[[], Any],
+    parents: Mapping[str, Path],
+    folder: Path,
+    on_records: OnRecords,
+) -> Outcome:
     started = time.monotonic()
     # Parents always come from the disk, so a resumed run sees exactly what an unbroken one does.
-    parents = {name: run.output(name) for name in stage.parents}
-    built = stage.build(Context(stage.name, stage.visible(run.config), load_data, parents))
-    folder = run.stage_folder(stage.name)
+    outputs = {name: storage.load(path)["output"] for name, path in parents.items()}
+    built = stage.build(Context(stage.name, stage.visible(config), load_data, outputs))
     if isinstance(built, Training):
-        outcome = fit(built, name=stage.name, folder=folder, on_records=run.append)
+        outcome = fit(built, name=stage.name, folder=folder, on_records=on_records)
     else:
         outcome = Outcome(built, {})
-    saved = {"output": outcome.output, "logs": json.dumps(outcome.logs)}
-    storage.save(run.outcome_path(stage.name), saved)
-    for path in saved_checkpoints(folder):
-        path.unlink()
+    storage.save(folder / OUTCOME, {"output": outcome.output, "logs": json.dumps(outcome.logs)})
     _LOG.info("%s: done in %.0f s", stage.name, time.monotonic() - started)
     return outcome

@@ -2,25 +2,24 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
 from ml_collections import ConfigDict
 
 from rlnlg.errors import UserError
 from rlnlg.text.files import data_files, read_json
-from rlnlg.training import storage
+from rlnlg.training import folders, storage
 from rlnlg.training.settings import flatten
 
-FORMAT = 1
+OUTCOME = f"output{storage.SUFFIX}"  # In a stage's folder, once it has finished.
 
 Results = dict[str, dict[str, float]]  # {system: {metric: number}}
 Record = dict[str, Any]  # One line of a log.
 
-_LOCK = ".lock"
+_MANIFEST = "config.json"
 _LOGS = ("metrics", "samples")
 
 
@@ -29,29 +28,24 @@ class Run:
 
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder)
-        path = self.folder / "config.json"
-        saved = read_json(path, "utf-8") if path.is_file() else None
-        if not isinstance(saved, dict) or not {"format", "fingerprints"} <= saved.keys():
-            raise UserError(f"{folder} is not a run folder. `rlnlg train` makes one.")
-        if (version := saved.pop("format")) > FORMAT:
-            raise UserError(
-                f"{folder} has format {version}, and this rlnlg reads up to {FORMAT}. Upgrade it."
-            )
+        saved = folders.read_manifest(self.folder, _MANIFEST, "run", "fingerprints")
         self.fingerprints: dict[str, str] = saved.pop("fingerprints")
         self.config = ConfigDict(saved).lock()
+
+    @classmethod
+    def begun(cls, folder: Path) -> "Run | None":
+        return cls(folder) if (folder / _MANIFEST).exists() else None
 
     @classmethod
     @contextmanager
     def for_training(cls, folder: Path, config: ConfigDict) -> Iterator["Run"]:
         """Makes the folder, or resumes it if the config and the inputs are the same."""
-        fingerprints = {name: fingerprint(value) for name, value in config.inputs.items()}
-        wanted = json.loads(json.dumps(config.to_dict()))
-        _refuse_foreign_files(folder)
-        with _locked(folder):
-            if (folder / "config.json").exists():
-                cls(folder)._refuse_changes(wanted, fingerprints)
-            saved = {"format": FORMAT, **wanted, "fingerprints": fingerprints}
-            storage.write_text(folder / "config.json", _pretty(saved))
+        fingerprints = input_fingerprints(config)
+        with folders.claimed(folder, _MANIFEST, lambda: cls(folder)):
+            if earlier := cls.begun(folder):
+                earlier.refuse_changes(config, fingerprints)
+            saved = {"format": folders.FORMAT, **config.to_dict(), "fingerprints": fingerprints}
+            storage.write_json(folder / _MANIFEST, saved)
             yield cls(folder)
 
     def stage_folder(self, stage: str) -> Path:
@@ -59,7 +53,11 @@ class Run:
 
     def outcome_path(self, stage: str) -> Path:
         """Where a finished stage keeps its output and its logs."""
-        return self.stage_folder(stage) / f"output{storage.SUFFIX}"
+        return self.stage_folder(stage) / OUTCOME
+
+    def holds(self, stage: str) -> bool:
+        """Whether a stage has finished, and its output is undamaged."""
+        return storage.is_whole(self.outcome_path(stage))
 
     def output(self, stage: str) -> Any:
         """What a finished stage gave: for one that trains, its best weights."""
@@ -77,15 +75,22 @@ class Run:
         return read_json(self.folder / "results.json", "utf-8")
 
     def finish(self, results: Results) -> None:
-        storage.write_text(self.folder / "results.json", _pretty(results))
+        storage.write_json(self.folder / "results.json", results)
 
-    def clear_logs(self) -> None:
+    def begin(self) -> None:
+        """Empties the logs, for the stages to write again, and drops any results."""
+        storage.remove([self.folder / "results.json"])
         for log in _LOGS:
             storage.write_text(self.folder / f"{log}.jsonl", "")
 
     def append(self, log: str, records: Iterable[Record]) -> None:
-        with (self.folder / f"{log}.jsonl").open("a", encoding="utf-8") as file:
-            file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+        lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+        storage.append_text(self.folder / f"{log}.jsonl", "".join(lines))
+
+    def log(self, log: str) -> list[Record]:
+        """The records of `metrics` or `samples`, less one that is still being written."""
+        path = self.folder / f"{log}.jsonl"
+        return [*map(json.loads, path.read_bytes().split(b"\n")[:-1])] if path.exists() else []
 
     def require_method(self, *methods: str) -> None:
         if self.config.method not in methods:
@@ -96,12 +101,12 @@ class Run:
     def _unfinished(self, what: str) -> UserError:
         return UserError(f"{self.folder} has not finished {what}. Run its train command again.")
 
-    def _refuse_changes(self, config: dict[str, Any], fingerprints: dict[str, str]) -> None:
+    def refuse_changes(self, config: ConfigDict, fingerprints: Mapping[str, str]) -> None:
         # A run that failed before it saved anything has nothing to protect.
         if not self.finished and not any(self.folder.glob(f"checkpoints/*/*{storage.SUFFIX}")):
             return
         old = flatten(self.config.to_dict() | {"inputs": self.fingerprints})
-        new = flatten(config | {"inputs": fingerprints})
+        new = flatten(as_saved(config).to_dict() | {"inputs": fingerprints})
         changes = [
             f"--{key.removeprefix('inputs.')} holds something else"
             if key.startswith("inputs.")
@@ -116,6 +121,15 @@ class Run:
             )
 
 
+def as_saved(config: ConfigDict) -> ConfigDict:
+    """A config as a run folder gives it back, with lists for tuples."""
+    return ConfigDict(json.loads(json.dumps(config.to_dict()))).lock()
+
+
+def input_fingerprints(config: ConfigDict) -> dict[str, str]:
+    return {name: fingerprint(value) for name, value in config.inputs.items()}
+
+
 def fingerprint(value: str) -> str:
     """A hash of what a file, a folder or `FILE:NAME` holds, wherever it lies. A name is itself."""
     file, _, name = value.rpartition(":")
@@ -124,35 +138,9 @@ def fingerprint(value: str) -> str:
     if not value or not Path(value).exists():
         return value
     digest = hashlib.sha256()
-    for path in data_files(Path(value)):
+    # Of another run, only what its stages gave matters: a report written there changes nothing.
+    for path in sorted(Path(value).glob(f"checkpoints/*/{OUTCOME}")) or data_files(Path(value)):
         digest.update(path.relative_to(value).as_posix().encode(errors="surrogateescape"))
         with path.open("rb") as content:
             digest.update(hashlib.file_digest(content, "sha256").digest())
     return digest.hexdigest()
-
-
-def _refuse_foreign_files(folder: Path) -> None:
-    if folder.is_file():
-        raise UserError(f"{folder} is a file. --workdir needs a new or empty folder.")
-    if folder.is_dir() and not (folder / "config.json").exists():
-        ours = (_LOCK, "config.json" + storage.PARTIAL_SUFFIX)
-        if others := [path.name for path in folder.iterdir() if path.name not in ours]:
-            raise UserError(f"{folder} holds other files, such as {others[0]}. Use a new folder.")
-    elif folder.is_dir():
-        Run(folder)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The system drops the lock when its process dies, so a killed run leaves none."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        held = filelock.FileLock(folder / _LOCK).acquire(blocking=False)
-    except filelock.Timeout as error:
-        raise UserError(f"Another process is training in {folder}.") from error
-    with held:
-        yield
-
-
-def _pretty(value: Any) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"

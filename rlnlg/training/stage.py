@@ -104,7 +104,7 @@ class Stage:
 def identities(
     stages: Sequence[Stage], config: ConfigDict, fingerprints: Mapping[str, str]
 ) -> dict[str, str]:
-    """A hash for each stage. Stages with the same hash give the same output."""
+    """Each stage's name and a hash. Stages with the same identity give the same output."""
     hashes: dict[str, str] = {}
     for stage in stages:
         settings = flatten(stage.visible(config))
@@ -114,7 +114,6 @@ def identities(
             if f"inputs.{name}" in settings
         )
         described = [stage.name, settings, [hashes[parent] for parent in stage.parents]]
-        hashes[stage.name] = hashlib.sha256(
-            json.dumps(described, sort_keys=True).encode()
-        ).hexdigest()
+        digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
+        hashes[stage.name] = f"{stage.name}-{digest[:16]}"
     return hashes

@@ -1,0 +1,1 @@
+from tests.toy import config, trained  # noqa: F401 (fixtures)
