@@ -26,7 +26,7 @@ def sentence_bleu(
     if reference.ndim == hypothesis.ndim:
         reference = reference[..., None, :]
     ends = (pad_id, pad_id if eos_id is None else eos_id)
-    in_hypothesis, in_reference = _before_end(hypothesis, ends), _before_end(reference, ends)
+    in_hypothesis, in_reference = before_end(hypothesis, ends), before_end(reference, ends)
     length = in_hypothesis.sum(axis=-1)
 
     in_references = _match_rows(hypothesis[..., None, :], reference, in_reference)
@@ -48,7 +48,8 @@ def sentence_bleu(
     return jnp.exp(log_brevity + log_precision / _ORDERS)
 
 
-def _before_end(tokens: Array, ends: tuple[int, int]) -> Bool[Array, "*batch length"]:
+def before_end(tokens: Array, ends: tuple[int, int]) -> Bool[Array, "*batch length"]:
+    """Marks the tokens that come before the first of either end token."""
     places = jnp.arange(tokens.shape[-1])
     is_end = (tokens == ends[0]) | (tokens == ends[1])
     return places < jnp.where(is_end, places, len(places)).min(axis=-1, keepdims=True)

@@ -4,7 +4,9 @@ import itertools
 import logging
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
+import numpy as np
 from sacrebleu.metrics import BLEU
 
 from rlnlg.text.words import is_unspaced, units
@@ -19,7 +21,7 @@ def corpus_bleu(outputs: Sequence[str], references: References) -> float:
     metric = BLEU(force=True)
     streams = list(itertools.zip_longest(*(map(_spaced, texts) for texts in references)))
     result = metric.corpus_score([_spaced(output) for output in outputs], streams)
-    _announce("bleu", str(metric.get_signature()))
+    announce("bleu", str(metric.get_signature()))
     return result.score
 
 
@@ -30,8 +32,44 @@ def sentence_bleus(outputs: Sequence[str], references: References) -> list[float
         min(metric.sentence_score(_spaced(output), [*map(_spaced, texts)]).score / 100, 1.0)
         for output, texts in zip(outputs, references, strict=True)
     ]
-    _announce("sentence_bleu", str(metric.get_signature()))
+    announce("sentence_bleu", str(metric.get_signature()))
     return scores
+
+
+class Gain(NamedTuple):
+    """A difference in corpus BLEU, and its 95% interval."""
+
+    points: float
+    low: float
+    high: float
+
+
+def bleu_gain(
+    outputs: Sequence[str], rivals: Sequence[str], references: References, resamples: int = 1000
+) -> Gain:
+    """How far `outputs` lead `rivals`, by a paired bootstrap over the examples (Koehn, 2004)."""
+    counts = np.stack([_counts(texts, references) for texts in (outputs, rivals)], axis=1)
+
+    def gain(rows: np.ndarray) -> float:
+        ours, theirs = (
+            BLEU.compute_bleu(total[:4], total[4:8], *total[8:], smooth_method="exp").score
+            for total in counts[rows].sum(axis=0).tolist()
+        )
+        return ours - theirs
+
+    random, size = np.random.default_rng(0), len(outputs)
+    gains = [gain(random.integers(size, size=size)) for _ in range(resamples)]
+    return Gain(gain(np.arange(size)), *np.percentile(gains, [2.5, 97.5]).tolist())
+
+
+def _counts(outputs: Sequence[str], references: References) -> list[list[int]]:
+    """What each example adds to corpus BLEU's sums."""
+    metric = BLEU(effective_order=True)
+    scores = (
+        metric.sentence_score(_spaced(output), [*map(_spaced, texts)])
+        for output, texts in zip(outputs, references, strict=True)
+    )
+    return [[*score.counts, *score.totals, score.sys_len, score.ref_len] for score in scores]
 
 
 def _spaced(text: str) -> str:
@@ -39,5 +77,5 @@ def _spaced(text: str) -> str:
 
 
 @cache
-def _announce(name: str, signature: str) -> None:
+def announce(name: str, signature: str) -> None:
     _LOG.info("%s is sacrebleu's %s", name, signature)

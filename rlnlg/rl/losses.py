@@ -7,9 +7,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rlnlg.decoding.logits import log_probs_of
-from rlnlg.decoding.scoring import real_tokens, score, sum_over_tokens
+from rlnlg.decoding.scoring import real_tokens, score, sum_over_tokens, unroll
 from rlnlg.decoding.stepwise import Decoded
 from rlnlg.nn.protocol import Model, Tree
+from rlnlg.rl.baselines import leave_one_out
 
 Loss = tuple[Float[Array, ""], dict[str, Array]]
 
@@ -51,7 +52,7 @@ class Objective(NamedTuple):
 class Rollout(NamedTuple):
     """Samples, one a row, with what the update needs to know about them."""
 
-    source: Tree
+    source: Tree  # A row for each sample, or for each run of neighbouring samples.
     samples: Decoded
     advantages: Float[Array, " batch"] | Float[Array, "batch length"]
     # Tokens copied from a human text, not drawn. They are learnt by likelihood, as in MIXER.
@@ -79,13 +80,26 @@ def policy_loss(
         "forced": jnp.zeros_like(mask) if forced is None else forced,
     }
     if objective.kl is not None:
-        per_token["reference_log_prob"] = score(
+        reference_log_probs = score(
             model, reference, source, samples.tokens, mask=mask, temperature=objective.temperature
         )
-    features = model.unroll(params, source, samples.tokens, None)
+        per_token["reference_log_prob"] = reference_log_probs
+        later = _later_divergence(samples.log_probs - reference_log_probs, source)
+        per_token["advantage"] -= objective.kl * later
+    features = unroll(model, params, source, samples.tokens)
     loss, sums = sum_over_tokens(_token_loss, model, params, features, mask, per_token, objective)
     statistics = {name: total / jnp.maximum(mask.sum(), 1) for name, total in sums.items()}
     return loss / jnp.maximum((samples.lengths > 0).sum(), 1), statistics
+
+
+def _later_divergence(log_ratios: Float[Array, "batch length"], source: Tree) -> Array:
+    """A token also answers for how far the rest of its sequence strays from the reference.
+
+    Without this, a policy never learns to begin a text that it can finish in the reference's way.
+    """
+    later = jax.lax.cumsum(log_ratios, axis=1, reverse=True) - log_ratios
+    groups = later.reshape(len(jax.tree.leaves(source)[0]), -1, later.shape[1])
+    return later if groups.shape[1] == 1 else later - leave_one_out(groups).reshape(later.shape)
 
 
 def _token_loss(logits: Array, data: dict[str, Array], objective: Objective) -> tuple[Array, dict]:

@@ -1,5 +1,6 @@
 """Text in, text out: a tokenizer, a model and its weights around the decoders."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,9 +13,12 @@ from rlnlg.decoding.beam import beam_search
 from rlnlg.decoding.stepwise import greedy, sample
 from rlnlg.errors import UserError
 from rlnlg.nn.protocol import Model, Tree
-from rlnlg.text.batching import NO_ROW, by_length
+from rlnlg.text.batching import NO_ROW, Sequences, by_length
 from rlnlg.text.tokenizer import Tokenizer
 from rlnlg.training.devices import shard_rows
+
+MAX_SOURCE_TOKENS = 4096
+MAX_OUTPUT_TOKENS = 4096
 
 _ROWS_AT_ONCE = 256  # Beams and samples count as rows.
 
@@ -38,6 +42,12 @@ class Decoding:
         faults = {
             "max_length, beam and n_best must be at least 1": (
                 min(self.max_length, self.beam, self.n_best) < 1
+            ),
+            f"max_length may be {MAX_OUTPUT_TOKENS} at most, and beam and n_best {_ROWS_AT_ONCE}": (
+                self.max_length > MAX_OUTPUT_TOKENS or max(self.beam, self.n_best) > _ROWS_AT_ONCE
+            ),
+            "temperature and length_penalty must be numbers": (
+                not math.isfinite(self.temperature + self.length_penalty)
             ),
             "temperature, top_k and no_repeat_ngram must not be negative": (
                 min(self.temperature, self.top_k, self.no_repeat_ngram) < 0
@@ -73,8 +83,8 @@ class Generator(NamedTuple):
             raise ValueError("Sampling needs a key.")
         outputs: list[list[str]] = [[] for _ in texts]
         batches = by_length(
-            [self.tokenizer.encode(texts)],
-            batch_size=max(1, min(64, _ROWS_AT_ONCE // max(decoding.beam, decoding.n_best))),
+            [self._encode(texts)],
+            batch_size=min(64, _ROWS_AT_ONCE // max(decoding.beam, decoding.n_best)),
             pad_id=self.model.pad_id,
             min_width=32,
         )
@@ -88,6 +98,15 @@ class Generator(NamedTuple):
             for row, hypotheses in zip(rows[real], np.asarray(tokens), strict=False):
                 outputs[row] = self.tokenizer.decode(hypotheses)
         return outputs
+
+    def _encode(self, texts: Sequence[str]) -> Sequences:
+        sources = self.tokenizer.encode(texts)
+        for row in np.flatnonzero(sources.lengths > MAX_SOURCE_TOKENS)[:1]:
+            raise UserError(
+                f"The input that begins {texts[row][:40]!r} has {sources.lengths[row]:,} tokens, "
+                f"and the limit is {MAX_SOURCE_TOKENS:,}."
+            )
+        return sources
 
 
 @jax.jit(static_argnames=("model", "decoding"))

@@ -1,0 +1,1 @@
+"""Any source and target pairs: maximum likelihood, then RL on named rewards."""
