@@ -1,6 +1,7 @@
 """LSTM and GRU layers that keep only the recurrence itself inside the scan."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import flax.linen as nn
@@ -57,20 +58,12 @@ class Recurrent(nn.Module):
         state: State | None = None,
     ) -> tuple[Float[Array, "batch length size"], State]:
         """The output at every position, and the last state."""
-        cell = CELLS[self.cell]
-        from_inputs = self.input(inputs.swapaxes(0, 1))
-        if state is None:
-            state = (jnp.zeros((len(inputs), self.size), from_inputs.dtype),) * cell.states
-        kernel = self.kernel
+        return _scan(
+            CELLS[self.cell], self.kernel, self.gate_inputs(inputs), mask, state, self.reverse
+        )
 
-        def advance(state: State, inputs: tuple[Array, Array]) -> tuple[State, Array]:
-            from_input, real = inputs
-            moved = cell.update(state, from_input, state[0] @ kernel)
-            state = jax.tree.map(lambda new, old: jnp.where(real[:, None], new, old), moved, state)
-            return state, state[0]
-
-        state, outputs = jax.lax.scan(advance, state, (from_inputs, mask.T), reverse=self.reverse)
-        return outputs.swapaxes(0, 1), state
+    def gate_inputs(self, inputs: Array) -> Float[Array, "length batch gates"]:
+        return self.input(inputs.swapaxes(0, 1))
 
     def step(self, state: State, inputs: Float[Array, "batch features"]) -> State:
         return CELLS[self.cell].update(state, self.input(inputs), state[0] @ self.kernel)
@@ -86,6 +79,40 @@ class Bidirectional(nn.Module):
     def __call__(
         self, inputs: Float[Array, "batch length features"], mask: Bool[Array, "batch length"]
     ) -> tuple[Float[Array, "batch length 2*size"], State]:
-        forward = Recurrent(self.size, self.cell, name="forward")(inputs, mask)
-        backward = Recurrent(self.size, self.cell, reverse=True, name="backward")(inputs, mask)
-        return jax.tree.map(lambda *both: jnp.concatenate(both, axis=-1), forward, backward)
+        forward = Recurrent(self.size, self.cell, name="forward")
+        backward = Recurrent(self.size, self.cell, reverse=True, name="backward")
+        if jax.default_backend() == "cpu":  # Each direction takes a core.
+            both = forward(inputs, mask), backward(inputs, mask)
+        else:  # An accelerator mostly waits for launches, and one scan halves them.
+            both = _in_one_scan(forward, backward, inputs, mask)
+        return jax.tree.map(lambda *halves: jnp.concatenate(halves, axis=-1), *both)
+
+
+def _in_one_scan(forward: Recurrent, backward: Recurrent, inputs: Array, mask: Array) -> tuple:
+    outputs, state = jax.vmap(partial(_scan, CELLS[forward.cell]))(
+        jnp.stack([forward.kernel, backward.kernel]),
+        jnp.stack([forward.gate_inputs(inputs), backward.gate_inputs(inputs[:, ::-1])]),
+        jnp.stack([mask, mask[:, ::-1]]),
+    )
+    ahead, behind = zip(*state, strict=True)
+    return (outputs[0], ahead), (outputs[1, :, ::-1], behind)
+
+
+def _scan(
+    cell: Cell,
+    kernel: Float[Array, "size gates"],
+    from_inputs: Float[Array, "length batch gates"],
+    mask: Bool[Array, "batch length"],
+    state: State | None = None,
+    reverse: bool = False,
+) -> tuple[Float[Array, "batch length size"], State]:
+    def advance(state: State, inputs: tuple[Array, Array]) -> tuple[State, Array]:
+        from_input, real = inputs
+        moved = cell.update(state, from_input, state[0] @ kernel)
+        state = jax.tree.map(lambda new, old: jnp.where(real[:, None], new, old), moved, state)
+        return state, state[0]
+
+    if state is None:
+        state = (jnp.zeros((len(mask), len(kernel)), from_inputs.dtype),) * cell.states
+    state, outputs = jax.lax.scan(advance, state, (from_inputs, mask.T), reverse=reverse)
+    return outputs.swapaxes(0, 1), state
