@@ -20,3 +20,10 @@ def attend(
     scores = jnp.einsum("bqs,bks->bqk", queries, keys)
     weights = jax.nn.softmax(mask_scores(scores, mask[:, None, :]))
     return jnp.einsum("bqk,bkf->bqf", weights, values), weights
+
+
+def masked_mean(
+    values: Float[Array, "batch length features"], mask: Bool[Array, "batch length"]
+) -> Float[Array, "batch features"]:
+    """Even attention over the real positions. A row with none gives zeros."""
+    return jnp.einsum("bl,blf->bf", mask / jnp.maximum(mask.sum(1, keepdims=True), 1), values)
