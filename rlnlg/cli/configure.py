@@ -15,6 +15,8 @@ from ml_collections import ConfigDict
 from rlnlg import methods
 from rlnlg.cli import common
 from rlnlg.errors import UserError
+from rlnlg.training.pretrained import holds_t5
+from rlnlg.training.run import Run
 from rlnlg.training.settings import PRESETS, check_ranges, flatten
 
 _INPUTS = {
@@ -49,17 +51,25 @@ def define_overrides(flags: FlagValues, help_text: str) -> None:
 def method_config(method: str, flags: FlagValues) -> ConfigDict:
     """The preset or the config file, with the other flags applied."""
     if flags.config:
-        config = file_config(flags.config, flags.preset)
+        config = file_config(flags.config, flags.preset, _starts_pretrained(flags))
         if config.get("method") != method:
             raise UserError(f"{flags.config} configures {config.get('method')}, not {method}.")
     else:
         has_data = flags.data or any(item.startswith("inputs.data=") for item in flags.override)
         preset = flags.preset or "cpu"
+        if preset == "cpu" and _starts_pretrained(flags):
+            preset = "pretrained"
         config = methods.get_config(method, "demo" if preset == "cpu" and not has_data else preset)
     return apply_flags(config, flags)
 
 
-def file_config(reference: str, preset: str | None) -> ConfigDict:
+def _starts_pretrained(flags: FlagValues) -> bool:
+    if flags.init and Path(flags.init).exists():
+        return holds_t5(Run(flags.init))
+    return bool(flags.pretrained) or any(o.startswith("inputs.pretrained=") for o in flags.override)
+
+
+def file_config(reference: str, preset: str | None, pretrained: bool = False) -> ConfigDict:
     """Calls `get_config(preset)` in the file that `FILE[:PRESET]` names."""
     file, colon, own_preset = reference.rpartition(":")
     if not colon or Path(reference).exists():
@@ -71,8 +81,11 @@ def file_config(reference: str, preset: str | None) -> ConfigDict:
     chosen = preset or own_preset
     try:
         get_config = runpy.run_path(file)["get_config"]
-        if chosen and not inspect.signature(get_config).parameters:
+        takes_preset = bool(inspect.signature(get_config).parameters)
+        if chosen and not takes_preset:
             raise UserError(f"get_config takes no preset, so {chosen} would be ignored")
+        if pretrained and takes_preset and chosen in ("", "cpu"):
+            chosen = "pretrained"
         return (get_config(chosen) if chosen else get_config()).lock()
     except Exception as error:  # Whatever the user's file raises is the user's to fix.
         raise UserError(f"{file}: {type(error).__name__}: {error}") from error

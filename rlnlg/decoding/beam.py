@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from rlnlg.decoding.logits import forbid, largest
-from rlnlg.decoding.stepwise import Decoded, nothing_decoded, repeat_rows
+from rlnlg.decoding.stepwise import Decoded, encode_for_many, nothing_decoded, run_steps
 from rlnlg.nn.protocol import Model, Tree
 
 # Far below any real score, yet safe to add to itself.
@@ -39,7 +39,7 @@ def beam_search(
     Sequences are ranked by `log p / length ** length_penalty`. One that has ended keeps its place
     in the beam until better ones push it out, so a width of 1 is greedy decoding.
     """
-    memory, carry = repeat_rows(model.encode(params, source), width)
+    memory, carry = encode_for_many(model, params, source, width)
     batch = len(jax.tree.leaves(source)[0])
     rows = jnp.arange(batch)[:, None]
 
@@ -76,9 +76,6 @@ def beam_search(
         ended = beams.ended[rows, parent] | (token == model.eos_id)
         return _Beams(beams.position + 1, token, ended, total, carry, decoded)
 
-    def unfinished(beams: _Beams) -> Array:
-        return (beams.position < max_length) & ~beams.ended.all()
-
     start = _Beams(
         position=jnp.int32(0),
         token=jnp.full((batch, width), model.bos_id, jnp.int32),
@@ -88,4 +85,4 @@ def beam_search(
         carry=carry,
         decoded=nothing_decoded((batch, width), max_length, model.pad_id),
     )
-    return jax.lax.while_loop(unfinished, step, start).decoded
+    return run_steps(model, step, start, max_length)

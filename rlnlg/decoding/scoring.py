@@ -61,7 +61,7 @@ def unroll(
 ) -> Tree:
     """`model.unroll`, where a run of neighbouring targets may share one source and its encoding."""
     sources = len(jax.tree.leaves(source)[0])
-    if sources == len(target):
+    if sources == len(target) or getattr(model, "shares_sources", False):
         return model.unroll(params, source, target, key)
     grouped = target.reshape(sources, -1, target.shape[1])
     features = jax.vmap(lambda one: model.unroll(params, source, one, key), 1, 1)(grouped)

@@ -1,6 +1,7 @@
 """Greedy decoding and sampling: one loop that differs only in how it picks a token."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -9,6 +10,8 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rlnlg.decoding.logits import Logits, argmax, draw, forbid, keep_top_k, keep_top_p, log_probs_of
 from rlnlg.nn.protocol import Model, Tree, length_mask
+
+_FIRST_ROOM = 32
 
 
 class Decoded(NamedTuple):
@@ -62,7 +65,8 @@ def sample(
     The log-probabilities are the model's at this temperature, before any filter, so `score` gives
     the same. Tokens of `prefix` other than padding are forced instead of drawn.
     """
-    memory, carry, prefix = repeat_rows((*model.encode(params, source), prefix), samples)
+    memory, carry = encode_for_many(model, params, source, samples)
+    prefix = repeat_rows(prefix, samples)
 
     def pick(logits: Logits, history: Array, position: Array) -> tuple[Array, Array]:
         logits = logits / temperature
@@ -78,6 +82,13 @@ def sample(
         return token, log_probs_of(logits, token)
 
     return _decode(model, params, memory, carry, pick, max_length)
+
+
+def encode_for_many(model: Model, params: Tree, source: Tree, times: int) -> tuple[Tree, Tree]:
+    """The memory and carry for `times` sequences of each source."""
+    memory, carry = model.encode(params, source)
+    shared = getattr(model, "shares_sources", False)
+    return memory if shared else repeat_rows(memory, times), repeat_rows(carry, times)
 
 
 def repeat_rows(tree: Tree, times: int) -> Tree:
@@ -113,14 +124,31 @@ def _decode(
         )
         return _Progress(position + 1, token, ended | (token == model.eos_id), carry, decoded)
 
-    def unfinished(progress: _Progress) -> Array:
-        return (progress.position < max_length) & ~progress.ended.all()
-
-    rows = len(jax.tree.leaves((memory, carry))[0])
+    rows = len(jax.tree.leaves((carry, memory))[0])
     first = jnp.full(rows, model.bos_id, jnp.int32)
     empty = nothing_decoded((rows,), max_length, model.pad_id)
     start = _Progress(jnp.int32(0), first, jnp.zeros(rows, bool), carry, empty)
-    return jax.lax.while_loop(unfinished, step, start).decoded
+    return run_steps(model, step, start, max_length)
+
+
+def run_steps(model: Model, step: Callable[[Tree], Tree], start: Tree, max_length: int) -> Decoded:
+    """Steps a state with `position`, `ended`, `carry` and `decoded` until every row has ended.
+
+    Each step reads all of a cache, and beam search copies it. So a cache starts small, and doubles
+    only if some row needs that.
+    """
+    reserve = getattr(model, "reserve", None)
+
+    def run(state: Tree, room: int) -> Decoded:
+        if reserve:
+            state = state._replace(carry=reserve(state.carry, room))
+        state = jax.lax.while_loop(lambda s: (s.position < room) & ~s.ended.all(), step, state)
+        if room == max_length:
+            return state.decoded
+        longer = partial(run, room=min(2 * room, max_length))
+        return jax.lax.cond(state.ended.all(), lambda s: s.decoded, longer, state)
+
+    return run(start, min(_FIRST_ROOM, max_length) if reserve else max_length)
 
 
 def nothing_decoded(batch: tuple[int, ...], max_length: int, pad_id: int) -> Decoded:

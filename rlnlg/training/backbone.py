@@ -1,5 +1,6 @@
-"""The tokenizer and encoder-decoder that a method starts from: new, or another run's."""
+"""The tokenizer and encoder-decoder that a method starts from: new, a run's, or pretrained."""
 
+import logging
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,54 +12,85 @@ from ml_collections import ConfigDict
 from rlnlg.errors import UserError
 from rlnlg.nn.protocol import Tree
 from rlnlg.nn.seq2seq import Seq2Seq
+from rlnlg.nn.t5 import T5
 from rlnlg.text.tokenizer import Tokenizer
+from rlnlg.training import settings
+from rlnlg.training.pretrained import loading, starting
 from rlnlg.training.run import Run
 from rlnlg.training.stage import Context, Stage
 
 # A stage that calls `starting_weights` declares these settings, and "tokenizer" as a parent.
-STARTING_SETTINGS = ("inputs.init",)
+STARTING_SETTINGS = ("inputs.init", "inputs.pretrained")
+
+_LOG = logging.getLogger(__name__)
 
 
 class Backbone(NamedTuple):
     tokenizer: Tokenizer
-    model: Seq2Seq
+    model: Seq2Seq | T5
 
     @classmethod
     def from_output(cls, output: dict[str, Any]) -> "Backbone":
         """Rebuilds both from the output of the tokenizer stage."""
         tokenizer = Tokenizer(output["tokenizer"])
+        if "t5" in output:
+            return cls(tokenizer, starting.rebuild(output["t5"]))
         return cls(tokenizer, Seq2Seq(vocabulary_size=tokenizer.size, **output["model"]))
 
 
 def tokenizer_stage(training_texts: Callable[[Any], Iterable[str]]) -> Stage:
-    """Learns the tokenizer from `training_texts(data)` and fixes the model's architecture."""
+    """Learns the tokenizer from `training_texts(data)`, or takes one. Fixes the architecture."""
 
     def build(context: Context) -> dict[str, Any]:
         config = context.config
+        _refuse_unused_settings(config)
         if config.inputs.init:
-            return _run_to_start_from(config).output("tokenizer")
-        tokenizer = Tokenizer.train(training_texts(context.data), **config.tokenizer)
-        output = {"tokenizer": tokenizer.serialized, "model": config.model.to_dict()}
-        Backbone.from_output(output)  # A bad architecture should fail before anything is saved.
+            output = _run_to_start_from(config).output("tokenizer")
+        elif config.inputs.pretrained:
+            output = starting.describe(config.inputs.pretrained, **config.pretrained)
+        else:
+            tokenizer = Tokenizer.train(training_texts(context.data), **config.tokenizer)
+            output = {"tokenizer": tokenizer.serialized, "model": config.model.to_dict()}
+        # A bad architecture should fail before anything is saved.
+        tokenizer, model = Backbone.from_output(output)
+        if isinstance(model, T5):
+            starting.require_spellable(tokenizer, list(training_texts(context.data)))
         return output
 
-    return Stage("tokenizer", build, settings=("tokenizer", "model", *STARTING_SETTINGS))
+    own_settings = ("tokenizer", "model", "pretrained")
+    return Stage("tokenizer", build, settings=(*own_settings, *STARTING_SETTINGS))
 
 
-def starting_weights(context: Context, model: Seq2Seq) -> Tree:
+def starting_weights(context: Context, model: Seq2Seq | T5) -> Tree:
     if context.config.inputs.init:
         return generator_weights(_run_to_start_from(context.config))
+    if isinstance(model, T5) and not model.adapter_rank:
+        return loading.load(context.config.inputs.pretrained).params
     return _random_weights(model, context.key)
 
 
 def generator_weights(run: Run) -> Tree:
     """The weights of a run's main generator. `config.generator` names their stage."""
-    return run.output(run.config.generator)
+    stage = run.config.generator
+    if not run.holds(stage) and run.holds("mle"):
+        # A reward that crashed should not cost the likelihood training before it.
+        _LOG.info("%s has not finished %s, so its mle weights are taken.", run.folder, stage)
+        stage = "mle"
+    return run.output(stage)
 
 
 @partial(jax.jit, static_argnums=0)
-def _random_weights(model: Seq2Seq, key: PRNGKeyArray) -> Tree:
+def _random_weights(model: Seq2Seq | T5, key: PRNGKeyArray) -> Tree:
     return model.init(key)
+
+
+def _refuse_unused_settings(config: ConfigDict) -> None:
+    if config.inputs.init and config.inputs.pretrained:
+        raise UserError("Give --init or --pretrained, not both.")
+    if not config.inputs.pretrained and config.pretrained.to_dict() != settings.PRETRAINED:
+        raise UserError(
+            "The pretrained.* settings need --pretrained. --init keeps those of its run."
+        )
 
 
 def _run_to_start_from(config: ConfigDict) -> Run:

@@ -8,8 +8,11 @@ from ml_collections import ConfigDict
 
 from rlnlg.errors import UserError
 
-# `demo` stands in for `cpu` when there is no data.
-PRESETS = ("smoke", "demo", "cpu", "paper")
+# `demo` stands in for `cpu` when there is no data, and `pretrained` for both when the model is T5.
+PRESETS = ("smoke", "demo", "cpu", "paper", "pretrained")
+
+# How a pretrained model is tuned. With a rank above zero, only low-rank adapters train.
+PRETRAINED = {"adapter_rank": 0, "dtype": "float32", "dropout": 0.1}
 
 
 def base(method: str, *other_inputs: str) -> ConfigDict:
@@ -25,6 +28,7 @@ def base(method: str, *other_inputs: str) -> ConfigDict:
                 "only_test": False,  # `rlnlg evaluate --data` sets this: all is test data.
             },
         }
+        | ({"pretrained": PRETRAINED} if "pretrained" in other_inputs else {})
     )
 
 
