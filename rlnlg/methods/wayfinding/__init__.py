@@ -1,0 +1,1 @@
+"""Route directions by hierarchical reinforcement learning (Dethlefs and Cuayáhuitl, 2010)."""

@@ -1,0 +1,165 @@
+"""A leg is a stretch walked with no turn to announce. This finds what marks its course and end."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from rlnlg.methods.wayfinding import english, turns
+from rlnlg.methods.wayfinding.building import Building, Place, Way, angle
+from rlnlg.methods.wayfinding.steps import Landmark
+
+CORNER = 60.0  # degrees; a corridor that bends less is simply followed
+GENTLE_BEND = 35.0
+SHORTEST_WITH_PASSING = 10.0  # metres
+
+END, THE_CORNER = Landmark.called("the end of the corridor"), Landmark.called("the corner")
+
+
+def split_legs(building: Building, ways: list[Way]) -> list["Leg"]:
+    legs: list[Leg] = []
+    for way in ways:
+        if legs and legs[-1].carries_on(way):
+            legs[-1].extend(way)
+        else:
+            legs.append(Leg(building, [way]))
+    return legs
+
+
+def door_side(heading: float, door: Way) -> str:
+    """left, right, ahead or behind."""
+    turn = angle(heading, door.bearing)
+    return "ahead" if abs(turn) < 30 else "behind" if abs(turn) > 150 else turns.side_of(turn)
+
+
+@dataclass
+class Leg:
+    building: Building
+    ways: list[Way]
+    sharpest_bend: float = 0.0
+
+    @property
+    def start(self) -> Place:
+        return self.ways[0].start
+
+    @property
+    def end(self) -> Place:
+        return self.ways[-1].end
+
+    @property
+    def heading(self) -> float:
+        """On arrival."""
+        return self.ways[-1].bearing
+
+    @property
+    def length(self) -> float:
+        return sum(way.length for way in self.ways)
+
+    @property
+    def onward(self) -> list[Way]:
+        return self.building.onward(self.ways[-1])
+
+    @property
+    def is_straight(self) -> bool:
+        return all(abs(angle(self.heading, way.bearing)) <= turns.STRAIGHT for way in self.ways)
+
+    @property
+    def name(self) -> str:
+        names = {way.name for way in self.ways}
+        return names.pop() if len(names) == 1 else ""
+
+    def carries_on(self, way: Way) -> bool:
+        """Whether a walker would take this way next without being told."""
+        if len(self.onward) > 1:
+            return turns.leads_straight(self.heading, way, self.onward)
+        return not self._ends_at_corner()
+
+    def extend(self, way: Way) -> None:
+        self.sharpest_bend = max(self.sharpest_bend, abs(angle(self.heading, way.bearing)))
+        self.ways.append(way)
+
+    def cue(self, next_way: Way | None) -> tuple[Landmark | None, bool]:
+        """The end, told by the shape of the corridors; and whether that takes any counting."""
+        bends = [abs(angle(self.heading, way.bearing)) for way in self.onward]
+        if len(bends) == 1:
+            return THE_CORNER if self._ends_at_corner() else None, False
+        if min(bends, default=180) >= CORNER:
+            return END, False
+        if crossing := self._crossing(next_way):
+            return Landmark.of_corridor(crossing), False
+        rank = sum(len(self.building.onward(way)) > 1 for way in self.ways)
+        if rank == 1 and self.ends_at_fork():
+            return Landmark.called("the fork"), False
+        which = english.ordinal(rank) if rank > 1 else "next"
+        return Landmark.called(f"the {which} junction"), rank > 1
+
+    def ends_at_fork(self) -> bool:
+        left, *right = sorted(angle(self.heading, way.bearing) for way in self.onward) or [0]
+        return len(right) == 1 and -CORNER < left < -10 and 10 < right[0] < CORNER
+
+    def landmark(self, place: Place) -> Landmark | None:
+        """A place at the end of the leg, by those of its names that nothing before it has."""
+        earlier = [seen for way in self.ways[:-1] for seen in self.building.around(way.end)]
+        landmark = self._introduce(place)
+        if any(seen.number == place.number for seen in earlier):
+            landmark = replace(landmark, familiar_name="")
+        rank = 1 + sum(self._sees(way.end, place) for way in self.ways[:-1])
+        if place.noun and (rank > 1 or self._sees(self.start, place)):
+            # Counting is unclear if the reader starts beside a namesake.
+            countable = english.takes_article(place.noun) and (
+                rank == 1 or (rank <= 3 and not self._sees(self.start, place))
+            )
+            ranked = english.definite(place.noun, english.ordinal(rank) if rank > 1 else "next")
+            landmark = replace(landmark, common_name=ranked * countable, identifiable=True)
+        return landmark if landmark.common_name or landmark.familiar_name else None
+
+    def end_landmark(self) -> tuple[Landmark, str] | None:
+        """The best landmark where the leg ends, and its side if it is beside the corridor."""
+        found = [(self.landmark(self.end), "")]
+        for door in self.building.doors(self.end):
+            found.append((self.landmark(door.end), door_side(self.heading, door)))
+        usable = [(landmark, side) for landmark, side in found if landmark]
+        return min(usable, key=lambda pair: not pair[0].common_name, default=None)
+
+    def passed(self) -> tuple[Landmark, Place, str] | None:
+        """The landmark nearest the middle of a long leg, where it is passed, and on which side."""
+        if self.length < SHORTEST_WITH_PASSING:
+            return None
+        at_ends = self.building.around(self.start) + self.building.around(self.end)
+        taken = {place.noun.casefold() for place in at_ends} - {""}
+        found, walked, middle = [], 0.0, self.length / 2
+        for way, following in pairwise(self.ways):
+            walked += way.length
+            sides = {way.end: ""}
+            for door in self.building.doors(way.end):
+                side = door_side(way.bearing, door)
+                if side in ("left", "right") and side == door_side(following.bearing, door):
+                    sides[door.end] = side
+            for place, side in sides.items():
+                if (place.noun or place.number) and place.noun.casefold() not in taken:
+                    found.append(((not place.noun, abs(walked - middle)), place, way.end, side))
+        if not found:
+            return None
+        _, place, where, side = min(found, key=lambda candidate: candidate[0])
+        return self._introduce(place), where, side
+
+    def _introduce(self, place: Place) -> Landmark:
+        """A building's several chairs are each "a chair"; its several lifts, each "the lift"."""
+        unique = self.building.noun_counts[place.noun.casefold()] == 1
+        known = unique or not place.noun or place.kind in ("stairs", "lift", "escalator")
+        return replace(Landmark.of_place(place), identifiable=known)
+
+    def _sees(self, spot: Place, place: Place) -> bool:
+        nouns = (seen.noun.casefold() for seen in self.building.around(spot))
+        return place.noun.casefold() in nouns
+
+    def _ends_at_corner(self) -> bool:
+        """After a marked bend, "the corner" could mean either, so the corridor is just followed."""
+        (way,) = self.onward
+        bend = abs(angle(self.heading, way.bearing))
+        return bend >= CORNER and self.sharpest_bend <= GENTLE_BEND
+
+    def _crossing(self, next_way: Way | None) -> str:
+        """The name of a corridor that the leg first meets at its end."""
+        starts = (self.building.corridors(way.start) for way in self.ways)
+        met = {"", *(corridor.name.casefold() for corridors in starts for corridor in corridors)}
+        candidates = [next_way] if next_way else self.onward
+        return next((way.name for way in candidates if way.name.casefold() not in met), "")
