@@ -51,19 +51,19 @@ def define_overrides(flags: FlagValues, help_text: str) -> None:
 def method_config(method: str, flags: FlagValues) -> ConfigDict:
     """The preset or the config file, with the other flags applied."""
     if flags.config:
-        config = file_config(flags.config, flags.preset, _starts_pretrained(flags))
+        config = file_config(flags.config, flags.preset, starts_pretrained(flags))
         if config.get("method") != method:
             raise UserError(f"{flags.config} configures {config.get('method')}, not {method}.")
     else:
         has_data = flags.data or any(item.startswith("inputs.data=") for item in flags.override)
         preset = flags.preset or "cpu"
-        if preset == "cpu" and _starts_pretrained(flags):
+        if preset == "cpu" and starts_pretrained(flags):
             preset = "pretrained"
         config = methods.get_config(method, "demo" if preset == "cpu" and not has_data else preset)
     return apply_flags(config, flags)
 
 
-def _starts_pretrained(flags: FlagValues) -> bool:
+def starts_pretrained(flags: FlagValues) -> bool:
     if flags.init and Path(flags.init).exists():
         return holds_t5(Run(flags.init))
     return bool(flags.pretrained) or any(o.startswith("inputs.pretrained=") for o in flags.override)
