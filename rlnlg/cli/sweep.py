@@ -36,7 +36,7 @@ def run(arguments: list[str], flags: FlagValues) -> None:
     common.expect(arguments, USAGE, least=1, most=1)
     if not flags.workdir:
         raise UserError("sweep needs --workdir, a folder for its runs.")
-    config = configure.file_config(arguments[0], flags.preset)
+    config = configure.file_config(arguments[0], flags.preset, configure.starts_pretrained(flags))
     in_file = flatten(config)
     configure.apply_flags(config, flags)
     file = arguments[0] if Path(arguments[0]).exists() else arguments[0].rpartition(":")[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from rlnlg import methods
 from rlnlg.sweeps import Estimate, Summary
 from rlnlg.sweeps.plan import Plan
 
@@ -19,6 +20,12 @@ def summary_table(summary: Summary, published: Published | None = None) -> str:
     }
     rows |= {f"{system} (paper)": row for system, row in (published or {}).items()}
     return results_table(rows)
+
+
+def published_figures(summary: Summary) -> Published:
+    names = dict.fromkeys(runs[0].config.method for runs in summary.runs.values())
+    figures = (methods.module(name, "config").PUBLISHED for name in names)
+    return {system: row for published in figures for system, row in published.items()}
 
 
 def plan_table(plan: Plan) -> str:

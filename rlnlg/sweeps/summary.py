@@ -36,7 +36,7 @@ class Summary(NamedTuple):
 
     runs: dict[str, list[Run]]  # Each variant's finished runs.
     failures: dict[str, str]  # Why each other point has no results.
-    unfinished: dict[str, list[Run]]  # Those of them that began.
+    begun: dict[str, list[Run]]  # All its runs, finished or not.
 
     @property
     def estimates(self) -> dict[str, dict[str, dict[str, Estimate]]]:
@@ -48,12 +48,12 @@ def summarise(workdir: Path | str) -> Summary:
     """What a sweep folder or a run folder holds so far."""
     summary = Summary({}, {}, {})
     for name, variant, run, failure in _points(Path(workdir)):
-        if not (run and run.finished):
-            summary.failures[name] = failure or "It has not finished."
         if run:
-            (summary.runs if run.finished else summary.unfinished).setdefault(variant, []).append(
-                run
-            )
+            summary.begun.setdefault(variant, []).append(run)
+        if run and run.finished:
+            summary.runs.setdefault(variant, []).append(run)
+        else:
+            summary.failures[name] = failure or "It has not finished."
     return summary
 
 

@@ -1,7 +1,6 @@
 """A stage in mid-training, saved so that it can go on as if it had never stopped."""
 
 import json
-import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,9 +9,7 @@ from flax import serialization
 
 from rlnlg.nn.protocol import Tree
 from rlnlg.training import devices, storage
-from rlnlg.training.run import Record
-
-_LOG = logging.getLogger(__name__)
+from rlnlg.training.run import BEST, Record, saved_checkpoints
 
 
 @dataclass
@@ -48,22 +45,17 @@ class Checkpoint:
     @classmethod
     def newest(cls, folder: Path, first_state: Tree) -> "Checkpoint":
         """The newest checkpoint that is whole, or a start from `first_state`."""
-        for path in saved_checkpoints(folder):
-            try:
-                saved = storage.load(path)
-            except storage.DamagedFileError as error:
-                _LOG.warning("%s Going back to what came before it.", error)
-                continue
-            state = jax.device_put(serialization.from_state_dict(first_state, saved["state"]))
-            return cls(state, saved["best"], History(**json.loads(saved["history"])))
-        return cls(first_state)
+        saved = storage.first_whole(saved_checkpoints(folder))
+        if saved is None:
+            return cls(first_state)
+        state = jax.device_put(serialization.from_state_dict(first_state, saved["state"]))
+        return cls(state, saved["best"], History(**json.loads(saved["history"])))
+
+    def save_best(self, folder: Path) -> None:
+        """For when the state is beyond saving."""
+        storage.save(folder / BEST, {"best": self.best})
 
 
 def remove_checkpoints(folder: Path) -> None:
     """Those that a kill left half written go too."""
-    storage.remove(folder.glob("step-*"))
-
-
-def saved_checkpoints(folder: Path) -> list[Path]:
-    """Newest first."""
-    return sorted(folder.glob(f"step-*{storage.SUFFIX}"), reverse=True)
+    storage.remove([*folder.glob("step-*"), *folder.glob(f"{BEST}*")])

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import signal
 import statistics
 import threading
@@ -21,8 +22,6 @@ from rlnlg.training.checkpoints import Checkpoint
 from rlnlg.training.progress import describe, progress_bar
 from rlnlg.training.run import Record
 from rlnlg.training.stage import Training
-
-SECONDS_BETWEEN_CHECKPOINTS = 30.0
 
 _LOG = logging.getLogger(__name__)
 _MOST_STEPS_A_RECORD = 20
@@ -89,6 +88,7 @@ class _Loop:
         )
         self.history = self.checkpoint.history
         self.saved_at = time.monotonic()
+        self.save_every = _seconds_between_checkpoints()
         self.validate_every = max(1, math.ceil(training.steps / training.validations))
         self.record_every = max(1, min(_MOST_STEPS_A_RECORD, training.steps // 50))
 
@@ -119,7 +119,7 @@ class _Loop:
             return
         stop = int(max(hosts.each_value(signals[0] if signals else 0)))
         unsaved_seconds = max(hosts.each_value(time.monotonic() - self.saved_at))
-        if stop or unsaved_seconds >= SECONDS_BETWEEN_CHECKPOINTS:
+        if stop or unsaved_seconds >= self.save_every:
             self.save()
         if stop:
             raise Interrupted(*signals or [stop])
@@ -182,10 +182,21 @@ class _Loop:
         self.saved_at = time.monotonic()
 
     def diverged(self, what: str) -> UserError:
+        kept = "Earlier checkpoints are intact."
+        if self.folder and self.checkpoint.best is not None:
+            self.checkpoint.save_best(self.folder)
+            kept = "Its best weights so far are saved, and can be used."
         return UserError(
-            f"{self.name} diverged: {what} by step {self.history.step}. "
-            "Earlier checkpoints are intact. A lower learning rate may help."
+            f"{self.name} diverged: {what} by step {self.history.step}. {kept} "
+            "A lower learning rate, in a new --workdir, may help."
         )
+
+
+def _seconds_between_checkpoints() -> float:
+    try:
+        return float(os.environ.get("RLNLG_CHECKPOINT_SECONDS") or 30)
+    except ValueError as error:
+        raise UserError("RLNLG_CHECKPOINT_SECONDS must be a number.") from error
 
 
 def _has_nan(leaf: np.ndarray) -> bool:

@@ -2,17 +2,19 @@
 
 import json
 import logging
+import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
-from rlnlg.training import folders, storage
+from rlnlg.training import folders, hosts, storage, tensorboard
 from rlnlg.training.checkpoints import remove_checkpoints
 from rlnlg.training.loop import OnRecords, Outcome, fit
-from rlnlg.training.run import OUTCOME, Run, input_fingerprints
+from rlnlg.training.run import OUTCOME, Record, Run, input_fingerprints
 from rlnlg.training.sharing import Shared
 from rlnlg.training.stage import Context, Stage, Training, identities
 
@@ -26,24 +28,19 @@ def run_stages(
 
     With `shared`, takes from it the stages that it holds, and gives it the others.
     """
-    run.begin()
     keys = identities(stages, run.config, run.fingerprints)
-    for stage in stages:
-        path = run.outcome_path(stage.name)
-        held = shared is not None and shared.holds(keys[stage.name])
-        if shared and held:
-            storage.link(shared.outcome_path(keys[stage.name]), path)
-        if outcome := _recall(path):
-            for log, records in outcome.logs.items():
-                run.append(log, records)
-        else:
+    with _fresh_logs(run) as on_records:
+        for stage in stages:
+            path = run.outcome_path(stage.name)
+            held = shared is not None and shared.holds(keys[stage.name])
+            if shared and held:
+                storage.link(shared.outcome_path(keys[stage.name]), path)
             parents = {name: run.outcome_path(name) for name in stage.parents}
-            outcome = _run_stage(stage, run.config, load_data, parents, path.parent, run.append)
-        remove_checkpoints(path.parent)
-        if shared and not held:
-            storage.link(path, shared.outcome_path(keys[stage.name]))
-        if isinstance(outcome.output, dict) and "tokenizer" in outcome.output:
-            storage.write_text(run.folder / "tokenizer.json", outcome.output["tokenizer"])
+            output = _finish(stage, run.config, load_data, parents, path.parent, on_records)
+            if shared and not held:
+                storage.link(path, shared.outcome_path(keys[stage.name]))
+            if isinstance(output, dict) and "tokenizer" in output:
+                storage.write_text(run.folder / "tokenizer.json", output["tokenizer"])
 
 
 def run_shared_stage(
@@ -57,36 +54,51 @@ def run_shared_stage(
     keys = identities(stages, config, input_fingerprints(config))
     [stage] = [stage for stage in stages if stage.name == name]
     folder = shared.outcome_path(keys[name]).parent
+    parents = {parent: shared.outcome_path(keys[parent]) for parent in stage.parents}
     with folders.locked(folder):
-        if not _recall(folder / OUTCOME):
-            parents = {parent: shared.outcome_path(keys[parent]) for parent in stage.parents}
-            _run_stage(stage, config, load_data, parents, folder, lambda log, records: None)
-        remove_checkpoints(folder)
+        _finish(stage, config, load_data, parents, folder, lambda log, records: None)
 
 
-def _recall(path: Path) -> Outcome | None:
-    if not path.exists():
-        return None
-    try:
-        saved = storage.load(path)
-    except storage.DamagedFileError as error:
-        _LOG.warning("%s Running its stage again.", error)
-        return None
-    return Outcome(saved["output"], json.loads(saved["logs"]))
+@contextmanager
+def _fresh_logs(run: Run) -> Iterator[OnRecords]:
+    run.begin()
+    if os.environ.get("RLNLG_TENSORBOARD", "0") in ("", "0") or not hosts.is_first():
+        yield run.append
+        return
+    with tensorboard.event_writer(run) as write_events:
+
+        def append(log: str, records: list[Record]) -> None:
+            run.append(log, records)
+            write_events(records if log == "metrics" else [])
+
+        yield append
 
 
-def _run_stage(
+def _finish(
     stage: Stage,
     config: ConfigDict,
     load_data: Callable[[], Any],
     parents: Mapping[str, Path],
     folder: Path,
     on_records: OnRecords,
-) -> Outcome:
+) -> Any:
+    """The stage's output. It is trained, or resumed, unless its folder has that already."""
+    if saved := storage.first_whole(folder.glob(OUTCOME)):
+        outcome = Outcome(saved["output"], json.loads(saved["logs"]))
+        for log, records in outcome.logs.items():
+            on_records(log, records)
+    else:
+        # Parents always come from the disk, so a resumed run sees just what an unbroken one does.
+        outputs = {name: storage.load(path)["output"] for name, path in parents.items()}
+        context = Context(stage.name, stage.visible(config), load_data, outputs)
+        outcome = _run_stage(stage, context, folder, on_records)
+    remove_checkpoints(folder)
+    return outcome.output
+
+
+def _run_stage(stage: Stage, context: Context, folder: Path, on_records: OnRecords) -> Outcome:
     started = time.monotonic()
-    # Parents always come from the disk, so a resumed run sees exactly what an unbroken one does.
-    outputs = {name: storage.load(path)["output"] for name, path in parents.items()}
-    built = stage.build(Context(stage.name, stage.visible(config), load_data, outputs))
+    built = stage.build(context)
     if isinstance(built, Training):
         outcome = fit(built, name=stage.name, folder=folder, on_records=on_records)
     else:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,11 +16,14 @@ from rlnlg.training import folders, storage
 from rlnlg.training.settings import flatten
 
 OUTCOME = f"output{storage.SUFFIX}"  # In a stage's folder, once it has finished.
+BEST = f"best{storage.SUFFIX}"  # What is left of a stage that diverged.
 
 Results = dict[str, dict[str, float]]  # {system: {metric: number}}
 Record = dict[str, Any]  # One line of a log.
 
+_LOG = logging.getLogger(__name__)
 _MANIFEST = "config.json"
+_SAVED = f"checkpoints/*/*{storage.SUFFIX}"
 _LOGS = ("metrics", "samples")
 
 
@@ -60,10 +64,15 @@ class Run:
         return storage.is_whole(self.outcome_path(stage))
 
     def output(self, stage: str) -> Any:
-        """What a finished stage gave: for one that trains, its best weights."""
-        if not self.outcome_path(stage).exists():
+        """What a stage gave: for one that trains, its best weights, or the best that it saved."""
+        if self.outcome_path(stage).exists():
+            return storage.load(self.outcome_path(stage))["output"]
+        folder = self.stage_folder(stage)
+        saved = storage.first_whole([*folder.glob(BEST), *saved_checkpoints(folder)])
+        if saved is None or saved["best"] is None:
             raise self._unfinished(f"its {stage} stage")
-        return storage.load(self.outcome_path(stage))["output"]
+        _LOG.warning("%s has not finished its %s stage. Using its best so far.", self.folder, stage)
+        return saved["best"]
 
     @property
     def finished(self) -> bool:
@@ -103,7 +112,7 @@ class Run:
 
     def refuse_changes(self, config: ConfigDict, fingerprints: Mapping[str, str]) -> None:
         # A run that failed before it saved anything has nothing to protect.
-        if not self.finished and not any(self.folder.glob(f"checkpoints/*/*{storage.SUFFIX}")):
+        if not self.finished and not any(self.folder.glob(_SAVED)):
             return
         old = flatten(self.config.to_dict() | {"inputs": self.fingerprints})
         new = flatten(as_saved(config).to_dict() | {"inputs": fingerprints})
@@ -119,6 +128,15 @@ class Run:
                 f"{self.folder} holds a different run: {'; '.join(changes[:3])}. "
                 "Choose another --workdir."
             )
+
+
+def saved_checkpoints(stage_folder: Path) -> list[Path]:
+    """Newest first."""
+    return sorted(stage_folder.glob(f"step-*{storage.SUFFIX}"), reverse=True)
+
+
+def metric_values(record: Record) -> dict[str, float]:
+    return {name: value for name, value in record.items() if name not in ("stage", "step")}
 
 
 def as_saved(config: ConfigDict) -> ConfigDict:
@@ -139,7 +157,7 @@ def fingerprint(value: str) -> str:
         return value
     digest = hashlib.sha256()
     # Of another run, only what its stages gave matters: a report written there changes nothing.
-    for path in sorted(Path(value).glob(f"checkpoints/*/{OUTCOME}")) or data_files(Path(value)):
+    for path in sorted(Path(value).glob(_SAVED)) or data_files(Path(value)):
         digest.update(path.relative_to(value).as_posix().encode(errors="surrogateescape"))
         with path.open("rb") as content:
             digest.update(hashlib.file_digest(content, "sha256").digest())

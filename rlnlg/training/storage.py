@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import logging
 import os
 import shutil
 import zlib
@@ -15,6 +16,8 @@ from rlnlg.training import hosts
 
 SUFFIX = ".msgpack.gz"
 PARTIAL_SUFFIX = ".partial"
+
+_LOG = logging.getLogger(__name__)
 
 
 class DamagedFileError(UserError):
@@ -41,6 +44,16 @@ def load(path: Path) -> Any:
         return serialization.msgpack_restore(gzip.decompress(path.read_bytes()))
     except (gzip.BadGzipFile, EOFError, zlib.error, ValueError) as error:
         raise DamagedFileError(f"{path} is damaged ({error}).") from error
+
+
+def first_whole(paths: Iterable[Path]) -> Any:
+    """Loads the first file that is undamaged, if any is."""
+    for path in paths:
+        try:
+            return load(path)
+        except DamagedFileError as error:
+            _LOG.warning("%s Going back to what came before it.", error)
+    return None
 
 
 def is_whole(path: Path) -> bool:

@@ -5,7 +5,7 @@ import pytest
 from rlnlg import methods, sweeps
 from rlnlg.errors import UserError
 from rlnlg.training.folders import locked
-from tests.toy import contents
+from scripts.random_kills import contents
 
 TARGETS = sweeps.grid({"tune.target": [0.0, 1.0, 2.0]})
 

@@ -38,9 +38,3 @@ def trained(monkeypatch):
 
     monkeypatch.setattr(pipeline, "_run_stage", run_stage)
     return names
-
-
-def contents(folder):
-    """Every file of a run folder."""
-    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
