@@ -53,7 +53,7 @@ def _parse(text: str, order: str, place: str) -> float:
     # Told that days come first, dateutil would swap them in 2024-01-02 too.
     day_first = order == "dmy" and _DAY_AND_MONTH.search(text) is not None
     try:
-        time = parser.parse(text, datetime(2000, 1, 1), dayfirst=day_first)
+        time = parser.parse(text, default=datetime(2000, 1, 1), dayfirst=day_first)
         return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError) as error:
         raise UserError(f"{place}: {text!r} is not a time such as 2024-01-31 14:05.") from error

@@ -24,6 +24,8 @@ ENGLISH_DULL_REPLIES = (
     "You don't know anything.",
     "I have no idea.",
 )
+# Leaves only the paper's three reward terms.
+PAPER_REWARDS = {f"rewards.{term}": 0.0 for term in ("specificity", "novelty", "fluency", "anchor")}
 
 
 def get_config(preset: str = "cpu") -> ConfigDict:
@@ -110,5 +112,71 @@ _PRESETS = {
         **_for_stages(
             "forward backward mmi_policy rl", {"max_steps": 4, "batch_size": 8, "validations": 1}
         ),
+    },
+    "demo": {
+        "data.held_out": 200,
+        "tokenizer.size": 768,
+        "model.embedding_size": 64,
+        "model.hidden_size": 64,
+        "model.dropout": 0.0,
+        "lengths.turn": 12,
+        "lengths.context": 24,
+        "decoding.beam": 4,
+        "decoding.length_penalty": 0.0,
+        "dull.count": 1,
+        "dull.probes": 200,
+        "forward.max_steps": 700,
+        "backward.max_steps": 300,
+        "mmi_policy.max_steps": 100,
+        "rl.max_steps": 100,
+        **_for_stages(
+            "forward backward", {"batch_size": 64, "buckets": 1, "optimizer.learning_rate": 1e-2}
+        ),
+        **_for_stages("mmi_policy rl", {"max_length": 12}),
+    },
+    # The paper gives no sizes or rates. The first stage's are those of its first author's code.
+    "paper": {
+        "tokenizer.kind": "words",
+        "tokenizer.size": 25_000,
+        "model.embedding_size": 512,
+        "model.hidden_size": 512,
+        "model.layers": 2,
+        "model.bidirectional": False,
+        "model.tied": False,
+        "model.uniform_init": 0.1,
+        "lengths.turn": 50,
+        "lengths.context": 50,
+        "decoding.no_repeat_ngram": 0,
+        "dull.replies": ENGLISH_DULL_REPLIES,
+        "openings.pool": 10_000_000,
+        "openings.keep": 0.08,
+        "rl.discount": 1.0,
+        **PAPER_REWARDS,
+        **_for_stages(
+            "forward backward",
+            {"epochs": 8.0, "max_steps": 10**8, "optimizer.learning_rate": 1.0},
+        ),
+        **_for_stages(
+            "mmi_policy rl", {"samples": 5, "max_steps": 10_000, "optimizer.learning_rate": 0.01}
+        ),
+        **_for_stages(
+            "forward.optimizer backward.optimizer mmi_policy.optimizer rl.optimizer",
+            {"name": "sgd", "clip": 5.0, "weight_decay": 0.0, "warmup": 0.0, "decay": 0.25},
+        ),
+    },
+    "pretrained": {
+        "data.held_out": 200,
+        "decoding.beam": 4,
+        "dull.probes": 200,
+        "openings.pool": 1000,
+        "forward.max_steps": 1500,
+        "backward.max_steps": 700,
+        "mmi_policy.batch_size": 8,
+        "rl.batch_size": 2,
+        **_for_stages(
+            "forward backward",
+            {"epochs": 2.0, "batch_size": 16, "validations": 2, "optimizer.learning_rate": 5e-4},
+        ),
+        **_for_stages("mmi_policy rl", {"max_steps": 150, "optimizer.learning_rate": 1e-4}),
     },
 }

@@ -17,7 +17,7 @@ from rlnlg.text.splits import Splits, load_splits
 from rlnlg.text.words import tidy
 
 _LOOSE_CONTRACTION = re.compile(r"(?<=\w) ['’] ?(s|t|d|m|re|ve|ll|clock|am)\b", re.IGNORECASE)
-_LOOSE_MARK = re.compile(r" (?=[.,!?;:%)]+(?: |$))|(?<=[($]) ")
+_LOOSE_MARK = re.compile(r" (?![:;]\))(?=[.,!?;:%)]+(?: |$))|(?<=[($]) ")
 
 
 class Exchange(NamedTuple):

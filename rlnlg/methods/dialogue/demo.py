@@ -13,7 +13,7 @@ _THINGS = {
 _PEOPLE = "Ada Ben Cleo Dev Eva Finn Gus Hana Ivo Jun Kim Lena"
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _DULL = ("I don't know.", "I have no idea.", "I see.", "OK.")
-_DULL_SHARE = 0.3
+_DULL_SHARE = 0.4
 # A dialogue walks down these steps, and says one line of each.
 _STEPS = (
     ("{who} {did} {thing} on {day}.", "I hear {who} will {do} {thing} on {day}."),

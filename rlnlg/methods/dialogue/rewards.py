@@ -6,9 +6,9 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax import struct
 from jaxtyping import Array, Bool, Float, Int
 
-from rlnlg.decoding.logits import log_probs_of
 from rlnlg.decoding.scoring import score
 from rlnlg.decoding.stepwise import Decoded
 from rlnlg.methods.dialogue.turns import State, Tokens, closed
@@ -24,25 +24,35 @@ TOKEN_TERMS = ("specificity", "novelty", "fluency", "anchor")
 _MOST_SPECIFIC = 3.0
 
 
-class DullReplies(NamedTuple):
-    """All the dull replies end to end, so that scoring them pays for no padding."""
+@struct.dataclass
+class DullReplies:
+    """The dull replies as a tree of prefixes, depth first. Scoring reads each prefix once."""
 
-    tokens: Int[Array, " tokens"]
-    starts: Bool[Array, " tokens"]
-    weights: Float[Array, " tokens"]  # They average over each reply, and then over the replies.
+    depths: Int[Array, " prefixes"]
+    last_tokens: Int[Array, " prefixes"]
+    next_tokens: Int[Array, "prefixes replies"]
+    # They average over each reply, and then over the replies. Zero if a reply starts otherwise.
+    weights: Float[Array, "prefixes replies"]
+    longest: int = struct.field(pytree_node=False)
 
     @classmethod
     def encode(cls, tokenizer: Tokenizer, texts: Sequence[str]) -> "DullReplies":
         ids = tokenizer.encode(texts)
-        return cls.of([ids[row] for row in range(len(ids))])
+        return cls.of([ids[row].tolist() for row in range(len(ids))])
 
     @classmethod
-    def of(cls, replies: Sequence[Sequence[int] | np.ndarray]) -> "DullReplies":
-        lengths = np.array([len(reply) for reply in replies])
+    def of(cls, replies: Sequence[Sequence[int]]) -> "DullReplies":
+        prefixes = sorted({tuple(reply[:end]) for reply in replies for end in range(len(reply))})
+        rows = {prefix: row for row, prefix in enumerate(prefixes)}
+        next_tokens = np.zeros((len(prefixes), len(replies)), np.int32)
+        weights = np.zeros(next_tokens.shape, np.float32)
+        for column, reply in enumerate(replies):
+            path = [rows[tuple(reply[:end])] for end in range(len(reply))]
+            next_tokens[path, column], weights[path, column] = reply, 1 / len(reply) / len(replies)
+        depths = np.array([len(prefix) for prefix in prefixes])
+        last_tokens = np.array([prefix[-1] if prefix else 0 for prefix in prefixes])
         return cls(
-            jnp.asarray(np.concatenate(replies), jnp.int32),
-            jnp.asarray(np.concatenate([np.arange(length) == 0 for length in lengths])),
-            jnp.asarray(np.repeat(1 / lengths / len(lengths), lengths), jnp.float32),
+            *jax.device_put((depths, last_tokens, next_tokens, weights)), max(map(len, replies))
         )
 
 
@@ -55,17 +65,21 @@ class Scorers(NamedTuple):
 
 def ease_of_answering(model: Model, forward: Tree, dull: DullReplies, reply: Tokens) -> PerReply:
     """The mean cross-entropy of the dull replies, as answers to this one."""
-    memory, first_carry = model.encode(forward, reply)
+    memory, carry = model.encode(forward, reply)
+    if reserve := getattr(model, "reserve", None):
+        carry = reserve(carry, dull.longest)
 
-    def read(carry: Tree, inputs: tuple[Array, Array, Array]) -> tuple[Tree, Array]:
-        previous, token, start = inputs
-        carry = jax.tree.map(lambda first, last: jnp.where(start, first, last), first_carry, carry)
-        logits, carry = model.step(forward, memory, carry, jnp.full(len(reply), previous))
-        return carry, log_probs_of(logits, token)
+    def read(path: Tree, prefix: DullReplies) -> tuple[Tree, PerReply]:
+        """`path` holds a carry for each depth, on the way from the root to this prefix."""
+        token = jnp.where(prefix.depths > 0, prefix.last_tokens, model.bos_id)
+        carry = jax.tree.map(lambda leaf: leaf[prefix.depths], path)
+        logits, carry = model.step(forward, memory, carry, jnp.full(len(reply), token))
+        log_probs = logits[:, prefix.next_tokens] - jax.nn.logsumexp(logits, 1, keepdims=True)
+        path = jax.tree.map(lambda leaf, new: leaf.at[prefix.depths + 1].set(new), path, carry)
+        return path, log_probs @ prefix.weights
 
-    previous = jnp.where(dull.starts, model.bos_id, jnp.roll(dull.tokens, 1))
-    _, log_probs = jax.lax.scan(read, first_carry, (previous, dull.tokens, dull.starts))
-    return -dull.weights @ log_probs
+    path = jax.tree.map(lambda leaf: jnp.repeat(leaf[None], dull.longest + 1, axis=0), carry)
+    return -jax.lax.scan(read, path, dull)[1].sum(axis=0)
 
 
 def information_flow(

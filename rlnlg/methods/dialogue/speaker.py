@@ -18,7 +18,7 @@ from rlnlg.metrics.diversity import wording
 from rlnlg.nn.protocol import Model, Tree
 from rlnlg.training.backbone import Backbone
 from rlnlg.training.devices import shard_rows
-from rlnlg.training.generation import Decoding, decode
+from rlnlg.training.generation import Decoding, Generator, decode
 
 MOST_TURNS = 8
 
@@ -39,6 +39,10 @@ class Speaker:
     config: ConfigDict
     dull: Sequence[str] = ()
     backward: Tree = None
+
+    @property
+    def generator(self) -> Generator:
+        return Generator(*self.backbone, self.params)
 
     def reply(self, turns: str | Sequence[str]) -> str:
         """The next turn after one message, or after a dialogue so far."""
