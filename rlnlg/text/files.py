@@ -1,6 +1,7 @@
 """Bytes to text, lines and JSON. Every reader opens its files through this module."""
 
 import codecs
+import contextlib
 import gzip
 import io
 import json
@@ -108,6 +109,10 @@ def _open(path: Path, encoding: str | None) -> TextIO:
 
 
 def _detect(data: bytes, path: Path) -> str:
+    # The detector can prefer Windows-1252 even for valid UTF-8, if that mixes scripts.
+    with contextlib.suppress(UnicodeError):
+        if "\0" not in data.decode():
+            return "utf_8"
     match = charset_normalizer.from_bytes(data, cp_isolation=_DETECTED_ENCODINGS).best()
     if match is None:
         raise UserError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text: {_NAME_THE_ENCODING}.")
