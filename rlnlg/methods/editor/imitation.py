@@ -25,7 +25,7 @@ def imitation_loss(
     return jnp.where(real, losses, 0).sum() / jnp.maximum(real[:, 0].sum(), 1)
 
 
-@jax.jit(static_argnames=("network", "roll_in"), donate_argnames="learner")
+@jax.jit(static_argnames="network", donate_argnames="learner")
 def imitation_step(
     network: Network,
     frozen: Tree,
@@ -36,7 +36,7 @@ def imitation_step(
     target: Text,
     key: PRNGKeyArray,
     *,
-    roll_in: int,
+    roll_in: int | Array,
     clean_share: float | Array,
 ) -> tuple[Learner, dict[str, Array]]:
     """One update, on texts as they might be at the start, the middle or the end of an episode."""
@@ -46,15 +46,15 @@ def imitation_step(
     source = jnp.where(clean & (source == start).all(axis=1, keepdims=True), target, source)
     text = jnp.where(clean, target, start)
 
-    # Half of the rows get a first oracle edit, half of those a second, and so on.
-    rows = len(text)
-    for edit_key in jax.random.split(roll_key, roll_in):
-        if rows := rows // 2:
-            repaired = _repair_once(
-                network, frozen, source[:rows], text[:rows], target[:rows], edit_key
-            )
-            text = text.at[:rows].set(repaired)
+    half = max(1, len(text) // 2)
 
+    def roll(count: Array, texts: Text) -> Text:
+        """Half of the rows get a first oracle edit, half of those a second, and so on."""
+        key = jax.random.fold_in(roll_key, count)
+        repaired = _repair_once(network, frozen, source[:half], texts, target[:half], key)
+        return jnp.where(jnp.arange(half)[:, None] < half >> count, repaired, texts)
+
+    text = text.at[:half].set(jax.lax.fori_loop(0, roll_in, roll, text[:half]))
     options = network.options(frozen, source, text)
     repairs = find_repairs(text, target).among(options)
 
@@ -72,5 +72,5 @@ def _repair_once(
     """Makes one of the repairs on offer, at random, if there is any."""
     options = network.options(frozen, source, text)
     repairs = find_repairs(text, target).among(options)
-    action = draw(key, jnp.log(with_stop(repairs * 1.0, 1e-9)))
+    action = draw(key, with_stop(jnp.where(repairs, 0.0, -jnp.inf), -20.0))
     return apply_edit(text, edit_of(action, options))

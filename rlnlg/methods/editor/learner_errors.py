@@ -56,7 +56,7 @@ class LearnerErrors:
         if kind == "doubled":
             return [f"{word} {word}"]
         if kind == "word_form":
-            return sorted({*_other_forms(word)} & self._vocabulary - {word})
+            return sorted(self._vocabulary.intersection(_other_forms(word)) - {word})
         group = _ARTICLES if kind == "article" else _PREPOSITIONS
         return [other for other in group if other != word] if word in group else []
 

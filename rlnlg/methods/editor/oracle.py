@@ -44,9 +44,9 @@ class Repairs(NamedTuple):
 
 
 def find_repairs(text: Text, target: Text) -> Repairs:
-    before = prefix_distances(text, target)
-    after = prefix_distances(text[:, ::-1], target[:, ::-1])[:, ::-1, ::-1]
-    after = jnp.pad(after, ((0, 0), (0, 2), (0, 2)), constant_values=_FAR)
+    both_ways = (jnp.concatenate([ids, ids[:, ::-1]]) for ids in (text, target))
+    before, backwards = jnp.split(prefix_distances(*both_ways), 2)
+    after = jnp.pad(backwards[:, ::-1, ::-1], ((0, 0), (0, 2), (0, 2)), constant_values=_FAR)
     width, target_width = text.shape[1], target.shape[1]
 
     def shortens(text_words: int, target_words: int) -> Bool[Array, "batch width target"]:
@@ -70,6 +70,7 @@ def prefix_distances(text: Text, target: Text) -> Int[Array, "batch width+1 targ
     # The batch is the last axis here, so that every operation runs along it.
     wanted, previous_wanted = target.T, shifted(target, -1).T
     inserting = jnp.pad(jnp.cumsum(wanted != PAD_ID, axis=0), ((1, 0), (0, 0)))
+    reachable = jnp.tri(len(inserting), dtype=bool).T[..., None]
 
     def moved_down(row: Array, places: int) -> Array:
         return jnp.pad(row, ((places, 0), (0, 0)), constant_values=_FAR)[: len(inserting)]
@@ -80,7 +81,8 @@ def prefix_distances(text: Text, target: Text) -> Int[Array, "batch width+1 targ
         replacing = old[:-1] + (word != wanted)
         swapping = jnp.where(crossed, moved_down(older, 2)[1:] + 1, _FAR)
         row = jnp.minimum(old + (word != PAD_ID), moved_down(jnp.minimum(replacing, swapping), 1))
-        row = jax.lax.cummin(row - inserting, axis=0) + inserting
+        # Any run of insertions may follow. One masked minimum compiles far faster than `cummin`.
+        row = jnp.where(reachable, (row - inserting)[:, None], _FAR).min(axis=0) + inserting
         return (old, row), row
 
     words = jnp.stack([text.T, shifted(text, -1).T], axis=1)

@@ -49,15 +49,18 @@ class Lines:
 
 
 class Editor:
-    """Call it with a list of lines. `system` is `editor`, `warm_start`, `draft` or `source`."""
+    """Call it with a list of lines. `system` is `editor`, `warm_start`, `draft` or `source`.
 
-    def __init__(self, run: Run, system: str = "editor") -> None:
+    `epsilon` is the chance of a random edit, which only the paper's ablation has a use for.
+    """
+
+    def __init__(self, run: Run, system: str = "editor", *, epsilon: float = 0.0) -> None:
         self._outputs, self._config = _Outputs(run), run.config
         self.trained = [
             s for s, stage in STAGE_OF_SYSTEM.items() if stage in self._outputs["margins"]
         ]
         require_choice("--system", system, ["source", "draft", *self.trained])
-        self.system = system
+        self.system, self._epsilon = system, epsilon
         self.starts_from_draft = self._outputs["drafts"]["start"] == "draft"
 
     def __call__(self, lines: Sequence[str]) -> list[str]:
@@ -104,7 +107,7 @@ class Editor:
 
     @cached_property
     def _own_policy(self) -> Policy:
-        return self.policy(self.system)
+        return self.policy(self.system)._replace(epsilon=self._epsilon)
 
     def _explain(self, episode: Episodes, source: Words, start: Words) -> list[Step]:
         texts = [
