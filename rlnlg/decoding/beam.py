@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from rlnlg.decoding.logits import forbid, largest
-from rlnlg.decoding.stepwise import Decoded, encode_for_many, nothing_decoded, run_steps
+from rlnlg.decoding.loops import run_steps
+from rlnlg.decoding.stepwise import Decoded, encode_for_many, nothing_decoded
 from rlnlg.nn.protocol import Model, Tree
 
 # Far below any real score, yet safe to add to itself.
@@ -43,7 +44,7 @@ def beam_search(
     batch = len(jax.tree.leaves(source)[0])
     rows = jnp.arange(batch)[:, None]
 
-    def continuations(beams: _Beams) -> tuple[Array, Array, Tree]:
+    def continuations(memory: Tree, beams: _Beams) -> tuple[Array, Array, Tree]:
         """Each beam's best next tokens. One that has ended continues with padding alone."""
         logits, carry = model.step(params, memory, beams.carry, beams.token.ravel())
         logits = logits.astype(jnp.float32)
@@ -57,8 +58,8 @@ def beam_search(
         staying = jnp.where(jnp.arange(top.shape[1]) == 0, 0, _IMPOSSIBLE)
         return jnp.where(ended, model.pad_id, tokens), jnp.where(ended, staying, log_probs), carry
 
-    def step(beams: _Beams) -> _Beams:
-        tokens, log_probs, carry = continuations(beams)
+    def step(memory: Tree, beams: _Beams) -> _Beams:
+        tokens, log_probs, carry = continuations(memory, beams)
         tokens, log_probs = (x.reshape(batch, width, -1) for x in (tokens, log_probs))
         lengths = beams.decoded.lengths + ~beams.ended
         totals = beams.total[..., None] + log_probs
@@ -85,4 +86,4 @@ def beam_search(
         carry=carry,
         decoded=nothing_decoded((batch, width), max_length, model.pad_id),
     )
-    return run_steps(model, step, start, max_length)
+    return run_steps(model, step, memory, start, max_length)

@@ -1,7 +1,6 @@
 """Greedy decoding and sampling: one loop that differs only in how it picks a token."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -9,9 +8,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rlnlg.decoding.logits import Logits, argmax, draw, forbid, keep_top_k, keep_top_p, log_probs_of
+from rlnlg.decoding.loops import run_narrowing
 from rlnlg.nn.protocol import Model, Tree, length_mask
-
-_FIRST_ROOM = 32
 
 
 class Decoded(NamedTuple):
@@ -37,7 +35,7 @@ def greedy(
 ) -> Decoded:
     """Takes the likeliest allowed token at each step. The log-probabilities are the model's."""
 
-    def pick(logits: Logits, history: Array, position: Array) -> tuple[Array, Array]:
+    def pick(logits: Logits, history: Array, position: Array, rows: Array) -> tuple[Array, Array]:
         allowed = forbid(logits, history, position, banned=banned, no_repeat_ngram=no_repeat_ngram)
         token = argmax(allowed)
         return token, log_probs_of(logits, token)
@@ -68,7 +66,7 @@ def sample(
     memory, carry = encode_for_many(model, params, source, samples)
     prefix = repeat_rows(prefix, samples)
 
-    def pick(logits: Logits, history: Array, position: Array) -> tuple[Array, Array]:
+    def pick(logits: Logits, history: Array, position: Array, rows: Array) -> tuple[Array, Array]:
         logits = logits / temperature
         allowed = forbid(logits, history, position, banned=banned, no_repeat_ngram=no_repeat_ngram)
         if top_k:
@@ -77,7 +75,7 @@ def sample(
             allowed = keep_top_p(allowed, top_p)
         token = draw(jax.random.fold_in(key, position), allowed)
         if prefix is not None:
-            forced = jnp.take(prefix, position, axis=1, mode="fill", fill_value=model.pad_id)
+            forced = jnp.take(prefix, position, axis=1, mode="fill", fill_value=model.pad_id)[rows]
             token = jnp.where(forced == model.pad_id, token, forced)
         return token, log_probs_of(logits, token)
 
@@ -98,6 +96,7 @@ def repeat_rows(tree: Tree, times: int) -> Tree:
 
 class _Progress(NamedTuple):
     position: Int[Array, ""]
+    rows: Int[Array, " batch"]  # Which of the first rows these are. Some that have ended may go.
     token: Int[Array, " batch"]
     ended: Bool[Array, " batch"]
     carry: Tree
@@ -109,46 +108,26 @@ def _decode(
     params: Tree,
     memory: Tree,
     carry: Tree,
-    pick: Callable[[Logits, Array, Array], tuple[Array, Array]],
+    pick: Callable[[Logits, Array, Array, Array], tuple[Array, Array]],
     max_length: int,
 ) -> Decoded:
-    def step(progress: _Progress) -> _Progress:
-        position, token, ended, carry, decoded = progress
+    def step(memory: Tree, progress: _Progress) -> _Progress:
+        position, rows, token, ended, carry, decoded = progress
         logits, carry = model.step(params, memory, carry, token)
-        token, log_prob = pick(logits.astype(jnp.float32), decoded.tokens, position)
+        token, log_prob = pick(logits.astype(jnp.float32), decoded.tokens, position, rows)
         token = jnp.where(ended, model.pad_id, token).astype(jnp.int32)
         decoded = Decoded(
             decoded.tokens.at[:, position].set(token),
             decoded.log_probs.at[:, position].set(jnp.where(ended, 0, log_prob)),
             decoded.lengths + ~ended,
         )
-        return _Progress(position + 1, token, ended | (token == model.eos_id), carry, decoded)
+        return _Progress(position + 1, rows, token, ended | (token == model.eos_id), carry, decoded)
 
     rows = len(jax.tree.leaves((carry, memory))[0])
     first = jnp.full(rows, model.bos_id, jnp.int32)
     empty = nothing_decoded((rows,), max_length, model.pad_id)
-    start = _Progress(jnp.int32(0), first, jnp.zeros(rows, bool), carry, empty)
-    return run_steps(model, step, start, max_length)
-
-
-def run_steps(model: Model, step: Callable[[Tree], Tree], start: Tree, max_length: int) -> Decoded:
-    """Steps a state with `position`, `ended`, `carry` and `decoded` until every row has ended.
-
-    Each step reads all of a cache, and beam search copies it. So a cache starts small, and doubles
-    only if some row needs that.
-    """
-    reserve = getattr(model, "reserve", None)
-
-    def run(state: Tree, room: int) -> Decoded:
-        if reserve:
-            state = state._replace(carry=reserve(state.carry, room))
-        state = jax.lax.while_loop(lambda s: (s.position < room) & ~s.ended.all(), step, state)
-        if room == max_length:
-            return state.decoded
-        longer = partial(run, room=min(2 * room, max_length))
-        return jax.lax.cond(state.ended.all(), lambda s: s.decoded, longer, state)
-
-    return run(start, min(_FIRST_ROOM, max_length) if reserve else max_length)
+    start = _Progress(jnp.int32(0), jnp.arange(rows), first, jnp.zeros(rows, bool), carry, empty)
+    return run_narrowing(model, step, memory, start, max_length)
 
 
 def nothing_decoded(batch: tuple[int, ...], max_length: int, pad_id: int) -> Decoded:

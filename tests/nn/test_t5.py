@@ -55,23 +55,34 @@ def test_position_buckets_start_where_those_of_the_released_models_do():
     assert list(np.flatnonzero(np.diff(behind)) + 1) == [*range(1, 9), 12, 16, 23, 32, 46, 64, 91]
 
 
-@pytest.mark.parametrize(
-    "decode", [partial(sample, key=KEY, samples=2), partial(beam_search, width=2)]
-)
-def test_a_growing_cache_gives_the_scores_of_teacher_forcing(pretrained, decode):
+def test_beams_in_a_growing_cache_have_the_scores_of_teacher_forcing(pretrained):
     _, model, params = pretrained
 
     @jax.jit
     def both(params):
-        decoded = decode(model, params, SOURCE[:2], max_length=40, banned=(model.eos_id,))
-        tokens, mask = decoded.tokens.reshape(4, 40), decoded.mask.reshape(4, 40)
-        sources = SOURCE[[0, 0, 1, 1]], SOURCE[:2]
-        return decoded, *(score(model, params, source, tokens, mask=mask) for source in sources)
+        beams = beam_search(model, params, SOURCE[:2], width=2, max_length=40, banned=(0, 1))
+        return beams, score(model, params, SOURCE[[0, 0, 1, 1]], beams.tokens.reshape(4, 40))
 
-    decoded, scores, with_shared_sources = both(params)
-    np.testing.assert_allclose(with_shared_sources, scores, atol=1e-4)
-    assert (decoded.lengths == 40).all()
-    np.testing.assert_allclose(decoded.log_probs.reshape(4, 40), scores, atol=1e-4)
+    beams, scores = both(params)
+    assert (beams.lengths == 40).all()
+    np.testing.assert_allclose(beams.log_probs.reshape(4, 40), scores, atol=1e-4)
+
+
+def test_leaving_ended_rows_behind_changes_no_sample(pretrained):
+    _, model, params = pretrained
+    lengths = np.random.default_rng(0).permutation(np.arange(25, 41))
+    source = Sequences.of(random_rows(2, lengths // 8)).padded()
+    forced = Sequences.of(random_rows(3, lengths)).padded()
+
+    @jax.jit
+    def both(params):
+        drawn = sample(model, params, source, KEY, max_length=40, samples=2, prefix=forced)
+        return drawn, score(model, params, source, drawn.tokens)
+
+    drawn, scores = both(params)
+    np.testing.assert_array_equal(drawn.tokens, np.repeat(forced, 2, axis=0))
+    np.testing.assert_array_equal(drawn.lengths, np.repeat(lengths, 2))
+    np.testing.assert_allclose(drawn.log_probs, scores, atol=1e-4)
 
 
 def test_a_step_past_the_end_of_the_cache_shows(pretrained):

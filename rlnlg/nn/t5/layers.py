@@ -134,14 +134,11 @@ class Attention(Layer):
 
     @nn.nowrap
     def mix(self, queries: Heads, seen: KeysAndValues, allowed: Allowed, packing: Packing) -> Array:
-        scores = _product(queries, seen.keys.mT).astype(jnp.float32) + allowed.bias
+        scores = jnp.einsum("bhqs,bhks->bhqk", queries, seen.keys)
+        scores = scores.astype(jnp.float32) + allowed.bias
         weights = self.drop(jax.nn.softmax(mask_scores(scores, allowed.mask)))
-        mixed = _product(weights.astype(queries.dtype), seen.values).swapaxes(1, 2)
+        mixed = (weights.astype(queries.dtype) @ seen.values).swapaxes(1, 2)
         return packing.pack(mixed.reshape(*mixed.shape[:2], -1))
-
-
-def _product(left: Array, right: Array) -> Array:
-    return left @ right
 
 
 class Cache(NamedTuple):

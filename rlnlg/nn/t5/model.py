@@ -93,10 +93,11 @@ class T5(Architecture):
     def _apply(
         self, params: Tree, method: str, *arguments: Tree, key: PRNGKeyArray | None = None
     ) -> Tree:
-        # Weights from a file are NumPy arrays, which a traced token cannot index.
-        variables = {"params": jax.tree.map(jnp.asarray, params)}
+        # A traced value cannot index a NumPy array, such as a weight from a file.
+        params, arguments = jax.tree.map(jnp.asarray, (params, arguments))
+        variables = {"params": params}
         if self.frozen is not None:
-            variables = {"params": self.frozen.references, "adapters": variables["params"]}
+            variables = {"params": self.frozen.references, "adapters": params}
         rngs = None if key is None else {"dropout": key}
         return Network(self).apply(variables, *arguments, method=method, rngs=rngs)
 

@@ -6,13 +6,12 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import jax
-import jax.numpy as jnp
 
 from rlnlg.errors import UserError
 from rlnlg.nn.protocol import Tree
 from rlnlg.nn.t5 import T5, FrozenWeights
 from rlnlg.text.tokenizer import Tokenizer, some_characters
-from rlnlg.training.devices import shard_rows
+from rlnlg.training.devices import replicate
 from rlnlg.training.pretrained.loading import load
 from rlnlg.training.settings import require_choice
 
@@ -37,7 +36,7 @@ def describe(name: str, *, adapter_rank: int, dtype: str, dropout: float) -> dic
 def rebuild(fields: dict[str, Any]) -> T5:
     if (saved := fields["frozen"]) is None:
         return T5(**fields)
-    frozen = _FROZEN.get(saved["digest"]) or FrozenWeights(_on_every_device(saved["weights"]))
+    frozen = _FROZEN.get(saved["digest"]) or FrozenWeights(replicate(saved["weights"]))
     _FROZEN[saved["digest"]] = frozen
     return T5(**fields | {"frozen": frozen})
 
@@ -52,10 +51,6 @@ def require_spellable(tokenizer: Tokenizer, texts: Sequence[str]) -> None:
             f"The model's tokenizer cannot spell {share:.0%} of the training text: {characters}. "
             "Start from a model that knows this script, such as mT5, or from nothing."
         )
-
-
-def _on_every_device(weights: Tree) -> Tree:
-    return jax.device_put(weights, shard_rows(jnp.zeros(())).sharding)  # A scalar has no rows.
 
 
 def _digest(weights: Tree) -> str:
