@@ -1,22 +1,19 @@
 """The built-in demo: timetable entries, and announcements of them.
 
-Each announcement leaves some facts out at random, as people do. Every fact is left out more often
-than not, so the likeliest announcement has none. A reward shows that it pays to say more.
+Most announcements go on to give the platform, but they lead into it with several different words.
+So the full stop is the likeliest single token there, and greedy decoding stops too soon. A reward
+on the whole sentence corrects that, and more likelihood training cannot.
 """
 
 import random
 
 from rlnlg.text.pairs import Pair
 
-_TOWNS = "Bath Crewe Derby Dover Exeter Hull Leeds Luton Oxford Perth Truro York".split()  # noqa: SIM905
-_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_MINUTES = {
-    "00": "{} o'clock",
-    "10": "ten past {}",
-    "15": "a quarter past {}",
-    "30": "half past {}",
-}
-_CHANCE_OF_A_MENTION = 0.4
+_TOWNS = ("Bath", "Crewe", "Derby", "Dover", "Hull", "Leeds", "Luton", "Perth", "Truro", "York")
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_TIMES = {"00": "{} o'clock", "10": "ten past {}", "15": "a quarter past {}", "30": "half past {}"}
+_LEAD_INS = ("from", "on", "off", "using", "by")
+_CHANCE_OF_A_PLATFORM = 0.7
 
 
 def demo_pairs(count: int = 4000) -> list[Pair]:
@@ -26,12 +23,9 @@ def demo_pairs(count: int = 4000) -> list[Pair]:
 
 def _announcement(draws: random.Random) -> Pair:
     town, via = draws.sample(_TOWNS, 2)
-    hour, minutes, platform = draws.randrange(12), draws.choice([*_MINUTES]), draws.randrange(12)
-    facts = (
-        f" from platform {_NUMBERS[platform]}",
-        f" at {_MINUTES[minutes].format(_NUMBERS[hour])}",
-        f" and calls at {via} on the way",
-    )
-    said = "".join(fact for fact in facts if draws.random() < _CHANCE_OF_A_MENTION)
-    entry = f"{hour + 1}:{minutes} to {town} via {via}, platform {platform + 1}"
-    return Pair(entry, (f"The train to {town} leaves{said}.",))
+    hour, platform = draws.choices(range(len(_NUMBERS)), k=2)
+    minutes = draws.choice(list(_TIMES))
+    said = f"The {town} train leaves at {_TIMES[minutes].format(_NUMBERS[hour])}"
+    if draws.random() < _CHANCE_OF_A_PLATFORM:
+        said += f" {draws.choice(_LEAD_INS)} platform {_NUMBERS[platform]} and calls at {via}"
+    return Pair(f"{hour + 1}:{minutes} to {town} via {via}, platform {platform + 1}", (said + ".",))

@@ -18,6 +18,7 @@ from rlnlg.methods.seq2seq.watch import Watch
 from rlnlg.nn.protocol import Model, Tree
 from rlnlg.rl.losses import Objective
 from rlnlg.text.batching import Batches, round_width
+from rlnlg.training.devices import to_host
 from rlnlg.training.optimizer import Optimizer
 from rlnlg.training.settings import count_steps
 from rlnlg.training.stage import Training, Validation
@@ -38,7 +39,7 @@ def reinforcement_training(
     """Keeps the weights whose greedy outputs earn the most under `score`."""
     terms = (f"{weight:g} x {name}" for name, weight in rewards.weights.items())
     _LOG.info("rl: the reward is %s", " + ".join(terms))
-    step = _Step(model, jax.device_put(start), train, rewards, config, seed)
+    step = Step(model, jax.device_put(start), train, rewards, config, seed)
     first_scored = functools.cache(lambda: score(start))
 
     def validate(params: Tree) -> Validation:
@@ -63,7 +64,9 @@ def validation_of(scored: Scored) -> Validation:
     return Validation(metrics["reward"], metrics, scored.samples())
 
 
-class _Step:
+class Step:
+    """The `advance` of the RL stage."""
+
     def __init__(
         self,
         model: Model,
@@ -111,7 +114,7 @@ class _Step:
         )
         decode = self.train.tokenizer.decode
         scores = self.rewards.complete(drawn.scores, drawn.outputs, pairs, decode)
-        lengths = np.asarray(drawn.samples.lengths)
+        lengths = to_host(drawn.samples.lengths)
         width = min(max_length, round_width(int(lengths.max())))
         reference = self.start if rl.kl else None
         for _ in range(self.updates):

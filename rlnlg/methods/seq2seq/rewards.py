@@ -18,6 +18,7 @@ from rlnlg.metrics.chrf import sentence_chrfs
 from rlnlg.metrics.repetition import repetition
 from rlnlg.metrics.rouge import rouge_l
 from rlnlg.text.pairs import Pair
+from rlnlg.training.devices import to_host
 
 Tokens = Int[Array, "batch length"]
 TextReward = Callable[[list[str], list[Pair]], Sequence[float]]
@@ -71,15 +72,15 @@ class Rewards:
     ) -> Scores:
         """Adds the rewards on text to those on ids. Gives `reward` and each `reward/NAME`."""
         batch, each, _ = outputs.shape
-        scores = jax.device_get(token_scores)
+        scores, outputs = to_host((token_scores, outputs))
         if self.on_text:
-            texts = decode(np.asarray(outputs).reshape(batch * each, -1))
+            texts = decode(outputs.reshape(batch * each, -1))
             repeated = [pair for pair in pairs for _ in range(each)]
             for name, reward in self.on_text.items():
                 scores[name] = np.asarray(reward(texts, repeated), np.float32).reshape(batch, each)
         for name, values in scores.items():
             for row, column in np.argwhere(~np.isfinite(values))[:1]:
-                (output,) = decode(np.asarray(outputs)[row, column, None])
+                (output,) = decode(outputs[row, column, None])
                 raise reward_error(name, f"gave {values[row, column]}", output, pairs[row])
         terms = {f"reward/{name}": scores[name] for name in self.weights}
         total = sum(weight * scores[name] for name, weight in self.weights.items())
