@@ -11,8 +11,7 @@ from rlnlg.methods.wayfinding import picture, rewards, situations, use
 from rlnlg.methods.wayfinding.baselines import SYSTEMS
 from rlnlg.methods.wayfinding.building import Place
 from rlnlg.methods.wayfinding.data import Site
-from rlnlg.methods.wayfinding.follower import Follower
-from rlnlg.methods.wayfinding.follower_map import Floorplan, LostError
+from rlnlg.methods.wayfinding.follower import Floorplan, LostError, follow
 from rlnlg.methods.wayfinding.search import is_reachable
 from rlnlg.methods.wayfinding.situations import USERS
 from rlnlg.methods.wayfinding.writer import Directions, Writer
@@ -98,7 +97,7 @@ def walk(writer: Writer, trips: Iterable[Trip]) -> dict[str, float]:
 
 def arrives(text: str, plan: Floorplan, trip: Trip) -> bool:
     try:
-        return Follower(plan, trip.start.id, trip.heading).read(text) == trip.goal.id
+        return follow(text, plan, trip.start.id, trip.heading) == trip.goal.id
     except LostError:
         return False
 

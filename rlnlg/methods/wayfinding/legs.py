@@ -1,15 +1,18 @@
 """A leg is a stretch walked with no turn to announce. This finds what marks its course and end."""
 
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from rlnlg.methods.wayfinding import english, turns
 from rlnlg.methods.wayfinding.building import Building, Place, Way, angle
-from rlnlg.methods.wayfinding.steps import Landmark
+from rlnlg.methods.wayfinding.situations import ABSENT, ESSENTIAL, OPTIONAL
+from rlnlg.methods.wayfinding.steps import Ending, Landmark, Step
 
 CORNER = 60.0  # degrees; a corridor that bends less is simply followed
 GENTLE_BEND = 35.0
 SHORTEST_WITH_PASSING = 10.0  # metres
+SHORTEST_FOLLOWED = 15.0  # a shorter straight leg is "go straight"
 
 END, THE_CORNER = Landmark.called("the end of the corridor"), Landmark.called("the corner")
 
@@ -35,6 +38,7 @@ class Leg:
     building: Building
     ways: list[Way]
     sharpest_bend: float = 0.0
+    faced: Hashable = None  # what the reader was told to orient by, just before
 
     @property
     def start(self) -> Place:
@@ -111,35 +115,69 @@ class Leg:
             landmark = replace(landmark, common_name=ranked * countable, identifiable=True)
         return landmark if landmark.common_name or landmark.familiar_name else None
 
-    def end_landmark(self) -> tuple[Landmark, str] | None:
-        """The best landmark where the leg ends, and its side if it is beside the corridor."""
-        found = [(self.landmark(self.end), "")]
+    def ending(self, next_way: Way | None) -> Ending:
+        """The end, by the shape of the corridors and by the best landmark that stands there."""
+        cue, counted = self.cue(next_way)
+        found = [self.described(self.landmark(self.end), "")]
         for door in self.building.doors(self.end):
-            found.append((self.landmark(door.end), door_side(self.heading, door)))
-        usable = [(landmark, side) for landmark, side in found if landmark]
-        return min(usable, key=lambda pair: not pair[0].common_name, default=None)
+            found.append(self.described(self.landmark(door.end), door_side(self.heading, door)))
+        landmark = min(filter(None, found), key=lambda mark: not mark.common_name, default=None)
+        if landmark is None:
+            return Ending(cue, None, ABSENT)
+        needed = counted or cue is None or landmark.referent is self.faced
+        return Ending(cue, landmark, ESSENTIAL if needed else OPTIONAL)
 
-    def passed(self) -> tuple[Landmark, Place, str] | None:
-        """The landmark nearest the middle of a long leg, where it is passed, and on which side."""
-        if self.length < SHORTEST_WITH_PASSING:
-            return None
+    def described(self, landmark: Landmark | None, side: str) -> Landmark | None:
+        """Adds a description: the common name, and where the thing lies."""
+        cue, _ = self.cue(None)
+        where = f"at {cue.common_name}" if cue and cue in (END, THE_CORNER) else ""
+        where = f"on your {side}" if side in ("left", "right") else where
+        if not (landmark and landmark.common_name and where):
+            return landmark
+        return replace(landmark, description=f"{landmark.common_name} {where}")
+
+    def movement(self) -> Step:
+        metres = english.rounded_metres(self.length)
+        end_in_sight = self.faced in self.building.around(self.end)
+        if self.is_straight and (self.length < SHORTEST_FOLLOWED or end_in_sight):
+            return Step("straight", self.start, metres=metres)
+        form = "bridge" if self.name.casefold().endswith("bridge") else "corridor"
+        return Step(form, self.start, path=Landmark.of_corridor(self.name), metres=metres)
+
+    def passing(self) -> list[Step]:
+        """A step for the landmark nearest the middle of a long leg, if there is one."""
+        if self.length < SHORTEST_WITH_PASSING or self.faced in self.building.around(self.end):
+            return []
         at_ends = self.building.around(self.start) + self.building.around(self.end)
         taken = {place.noun.casefold() for place in at_ends} - {""}
-        found, walked, middle = [], 0.0, self.length / 2
+        found = [
+            ((not place.noun, abs(walked - self.length / 2)), place, side)
+            for walked, place, side in self._passed()
+            if (place.noun or place.number)
+            and place.noun.casefold() not in taken
+            and place is not self.faced
+        ]
+        if not found:
+            return []
+        _, place, side = min(found, key=lambda candidate: candidate[0])
+        landmark = self._introduce(place)
+        step = Step(
+            "pass_side", place, side=side, landmark=landmark, relatum=ESSENTIAL, optional=True
+        )
+        if not side and (place.is_room or place.kind == "door"):
+            return [replace(step, form="through", phrase="go through {}")]
+        return [step if side else replace(step, form="pass")]
+
+    def _passed(self) -> Iterator[tuple[float, Place, str]]:
+        """Each place on the way or plainly to one side of it, how far along, and on which side."""
+        walked = 0.0
         for way, following in pairwise(self.ways):
             walked += way.length
-            sides = {way.end: ""}
+            yield walked, way.end, ""
             for door in self.building.doors(way.end):
                 side = door_side(way.bearing, door)
                 if side in ("left", "right") and side == door_side(following.bearing, door):
-                    sides[door.end] = side
-            for place, side in sides.items():
-                if (place.noun or place.number) and place.noun.casefold() not in taken:
-                    found.append(((not place.noun, abs(walked - middle)), place, way.end, side))
-        if not found:
-            return None
-        _, place, where, side = min(found, key=lambda candidate: candidate[0])
-        return self._introduce(place), where, side
+                    yield walked, door.end, side
 
     def _introduce(self, place: Place) -> Landmark:
         """A building's several chairs are each "a chair"; its several lifts, each "the lift"."""

@@ -29,7 +29,7 @@ LEAVES = {
     "following_verb": Leaf(
         "verb", ("follow", "walk down", "go down", "go up", "walk up", "go over", "walk over")
     ),
-    "turning_verb": Leaf("verb", ("turn", "go", "head", "bear", "veer", "hang", "walk")),
+    "turning_verb": Leaf("verb", ("turn", "head", "go", "bear", "veer", "hang", "walk")),
     "turning_direction": Leaf(
         "direction",
         (
@@ -82,7 +82,8 @@ FORMS = {
     "upstairs": Form("following", {"following_verb": ("go up", "walk up")}),
     "downstairs": Form("following", {"following_verb": ("go down", "walk down")}),
     "ride": Form("following", {}),
-    "junction": _turn(("turn", "go", "head", "hang", "walk"), (BARE, YOURS, TO_THE, HANDED), 3),
+    "junction": _turn(("turn", "go", "head", "hang", "walk"), (BARE, YOURS, TO_THE, HANDED), 2),
+    "named": _turn(("turn",), (BARE, YOURS)),  # "go right into the hall" has another meaning
     "corner": _turn(("turn", "go", "head"), (BARE, YOURS, TO_THE)),
     "slight": _turn(("bear", "veer"), (BARE, YOURS, TO_THE)),
     "fork_at_landmark": _turn(("go", "bear", "veer"), (BARE, OF_IT)),

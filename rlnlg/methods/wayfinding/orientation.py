@@ -22,11 +22,7 @@ _COMPASS = (
     "west",
     "north-west",
 )
-_STANCES = {
-    180: "stand with your back to {}",
-    90: "stand with {} on your right",
-    -90: "stand with {} on your left",
-}
+_STANCES = {180: "with {} behind you", 90: "with {} on your right", -90: "with {} on your left"}
 
 
 class Reference(NamedTuple):
@@ -43,12 +39,14 @@ def orient(building: Building, way: Way) -> list[Step]:
     for reference in references:
         if turns.leads_straight(reference.bearing, way, choices):
             return [_step(place, reference.facing, reference)]
-    if len(choices) == 1:
-        return [_step(place, "face along {}", Reference(Landmark.of_corridor(way.name), 0))]
     for reference in references:
         for offset, stance in _STANCES.items() if reference.is_point else ():
             if turns.leads_straight(reference.bearing - offset, way, choices):
-                return [_step(place, stance, reference)]
+                return [replace(_step(place, stance, reference), is_theme=True)]
+    if len(building.level_ways(place)) == 1 and not (place.kind or place.number):
+        return [Step("set_phrase", place, "with your back to the wall", is_theme=True)]
+    if len(choices) == 1:
+        return [_step(place, "face {}", Reference(Landmark.of_corridor(way.name), way.bearing))]
     for reference in references:
         if turn := turns.standing_turn(reference.bearing, way, choices):
             return [_step(place, reference.facing, reference), turn]
@@ -99,7 +97,7 @@ def _things_along(building: Building, first: Way) -> Iterator[tuple[float, str, 
         yield from places([first.end], 0, "face {}")
         return
     if first.name:
-        along = Reference(Landmark.of_corridor(first.name), first.bearing, "face along {}", False)
+        along = Reference(Landmark.of_corridor(first.name), first.bearing, is_point=False)
         yield 12, first.name.casefold(), along
     distance = 0.0
     for way in _line(building, first, _SURELY_IN_LINE):
@@ -157,14 +155,18 @@ def _by_shape(building: Building, way: Way) -> list[Step]:
     behind = [turn for turn in others if abs(turn) >= turns.AROUND]
     phrase = ""
     if len(others) == len(square) == 1:
-        phrase = f"face along one corridor with the other on your {turns.side_of(square[0])}"
+        phrase = f"face one corridor so that the other is on your {turns.side_of(square[0])}"
     elif len(others) == 2 and len(square) == len(behind) == 1:
-        phrase = f"stand with the side corridor on your {turns.side_of(square[0])}"
+        phrase = f"with the side corridor on your {turns.side_of(square[0])}"
     elif len(others) == len(square) == 2 and abs(angle(*square)) >= turns.AROUND:
-        phrase = "face along the side corridor"
+        phrase = "face the side corridor"
     elif extent := _distinct_extent(building, way, choices):
-        phrase = f"face along the {extent}{'er' if len(others) == 1 else 'est'} stretch of corridor"
-    return [Step("set_phrase", way.start, phrase)] if phrase else []
+        phrase = f"face the {extent}{'er' if len(others) == 1 else 'est'} stretch of corridor"
+    return (
+        [Step("set_phrase", way.start, phrase, is_theme=phrase.startswith("with"))]
+        if phrase
+        else []
+    )
 
 
 def _distinct_extent(building: Building, way: Way, choices: list[Way]) -> str:

@@ -1,11 +1,14 @@
 """A step of a route: everything true that could be said about it. The agents choose what is."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from rlnlg.methods.wayfinding import english
 from rlnlg.methods.wayfinding.building import Place
-from rlnlg.methods.wayfinding.situations import ABSENT
+from rlnlg.methods.wayfinding.situations import ABSENT, ESSENTIAL
+
+SHORTEST_MEASURED = 4.0  # metres; nobody gives the length of a shorter stretch
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,22 @@ class Landmark:
             plural=english.is_plural(place.noun),
         )
 
+    @classmethod
+    def of_start(cls, place: Place) -> "Landmark":
+        return cls.of_place(place) if place.noun or place.number else cls(place, "the room")
+
+
+class Ending(NamedTuple):
+    """Where a stretch ends. The fields are those of `Step`."""
+
+    cue: Landmark | None
+    landmark: Landmark | None
+    relatum: int
+
+    def undescribed(self) -> "Ending":
+        """For a turn, where "at the sofa at the corner" would be clumsy."""
+        return self._replace(landmark=self.landmark and replace(self.landmark, description=""))
+
 
 @dataclass(frozen=True)
 class Step:
@@ -53,6 +72,10 @@ class Step:
     anchor: int = ABSENT  # how much the reader depends on being told where it ends or happens
     relatum: int = ABSENT  # and on the landmark
     optional: bool = False
+    is_theme: bool = False  # it opens the next step's clause, as in "With the lift behind you, ..."
+
+    def located(self, ending: Ending) -> "Step":
+        return replace(self, anchor=ESSENTIAL, **ending._asdict())
 
     @property
     def ends_by_distance(self) -> bool:

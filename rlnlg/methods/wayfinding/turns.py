@@ -70,6 +70,7 @@ def _graded_turn(heading: float, way: Way, choices: list[Way]) -> Step | None:
     if not _stands_out(heading + (typical if turn > 0 else -typical), way, choices):
         return None
     path = Landmark.of_corridor(way.name) if way.name else None
+    form = "named" if path and form in ("junction", "corner") else form
     return Step(form, way.start, side=side_of(turn), grade=grade, path=path)
 
 

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from rlnlg.errors import UserError
 from rlnlg.methods.wayfinding import situations
+from rlnlg.methods.wayfinding.aggregation import Clause
 from rlnlg.methods.wayfinding.building import Building, Place, Way
 from rlnlg.methods.wayfinding.lexicon import FORMS
-from rlnlg.methods.wayfinding.planner import SHORTEST_MEASURED, plan
-from rlnlg.methods.wayfinding.realiser import Clause, Plan, realise
+from rlnlg.methods.wayfinding.planner import plan
+from rlnlg.methods.wayfinding.realiser import Plan, realise
 from rlnlg.methods.wayfinding.search import find_route
 from rlnlg.methods.wayfinding.situations import (
     ABSENT,
@@ -21,7 +22,7 @@ from rlnlg.methods.wayfinding.situations import (
     USERS,
     Instruction,
 )
-from rlnlg.methods.wayfinding.steps import Landmark, Step
+from rlnlg.methods.wayfinding.steps import SHORTEST_MEASURED, Landmark, Step
 from rlnlg.rl.hierarchy import Policy, Task, greedy, play
 from rlnlg.training.settings import require_choice
 
@@ -92,7 +93,9 @@ class Writer:
 
 def decide(task: Task, policy: Policy, steps: list[Step], *, user: str, detail: str) -> list[Plan]:
     """Calls the root agent once for each step."""
-    length = sum(len(steps) > counts[-1] for counts in INSTRUCTION_COUNTS[:-1])
+    asides = ("here", "pass", "pass_side", "through")
+    count = sum(not step.is_theme and step.form not in asides for step in steps)
+    length = sum(count > counts[-1] for counts in INSTRUCTION_COUNTS[:-1])
     state = situations.begin_text(USERS.index(user), NEEDS.index(detail), length)
     plans: list[Plan] = []
     mentioned: set[Hashable] = set()
@@ -122,7 +125,9 @@ def _instruction(step: Step) -> Instruction:
     measured = step.metres >= SHORTEST_MEASURED and not step.ends_by_distance
     return Instruction(
         form=list(FORMS).index(step.form),
-        slot_in_focus=kind == "turning" and step.anchor == ESSENTIAL and step.relatum != ABSENT,
+        slot_in_focus=kind == "turning"
+        and step.anchor == ESSENTIAL
+        and bool(step.landmark or step.path),
         optional=step.optional,
         anchor=step.anchor,
         relatum=step.relatum,

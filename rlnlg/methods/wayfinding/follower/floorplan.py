@@ -1,4 +1,4 @@
-"""What the follower can see of a map. Like the follower, it shares no code with the writer."""
+"""What the follower can see of a map, which it gets as node-link data in metres."""
 
 import math
 import re
@@ -13,6 +13,16 @@ _SIGHT_ANGLE = 18  # degrees off a straight line
 
 class LostError(Exception):
     """The follower cannot go on. The message says why."""
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise LostError(otherwise)
+
+
+def only(candidates: list[Node], what: str) -> Node:
+    require(len(candidates) == 1, f"{len(candidates)} choices of {what}")
+    return candidates[0]
 
 
 def turn_between(a: float, b: float) -> float:
@@ -50,6 +60,9 @@ class Floorplan:
     def floor(self, node: Node) -> int:
         return self.nodes[node].get("floor", 0)
 
+    def kind(self, node: Node) -> str:
+        return self.nodes[node].get("kind", "")
+
     def bearing(self, a: Node, b: Node) -> float:
         east, north = (self.nodes[b][axis] - self.nodes[a][axis] for axis in "xy")
         return 90 - math.degrees(math.atan2(north, east))
@@ -85,7 +98,15 @@ class Floorplan:
         doors = [door for door, offset in offsets.items() if abs(offset) <= reach]
         return sorted(doors, key=offsets.__getitem__, reverse=position == "right")
 
-    def side_corridors(self, node: Node) -> list[Node]:
+    def directions_of(self, label: str, here: Node) -> list[Node]:
+        """The neighbours towards which something with this label lies."""
+        if label == "corridor":
+            return self.corridors(here)
+        if label == "side corridor":
+            return self._side_corridors(here)
+        return [node for node in self._links[here] if label in self._in_sight(here, node)]
+
+    def _side_corridors(self, node: Node) -> list[Node]:
         """Those that no other corridor here continues."""
         bearings = {other: self.bearing(node, other) for other in self.corridors(node)}
         return [
@@ -103,16 +124,16 @@ class Floorplan:
     def labels_around(self, node: Node) -> set[str]:
         return self.labels(node).union(*map(self.labels, self.doors(node)))
 
-    def passed(self, before: Node, node: Node, side: str | None) -> set[str]:
+    def passed(self, before: Node, node: Node, side: str) -> set[str]:
         if not side:
             return self.labels(node)
         doors = self.doors_on(node, self.bearing(before, node), side)
         return set().union(*map(self.labels, doors))
 
-    def in_sight(self, here: Node, towards: Node) -> set[str]:
+    def _in_sight(self, here: Node, towards: Node) -> set[str]:
         if towards in self._recessed:
             return self.labels(towards)
-        seen: set[str] = set()
+        seen = {self.link_name(here, towards)}
         for node in self._view(here, towards):
             seen |= self.labels_around(node)
             seen |= {self.link_name(node, other) for other in self.corridors(node)}
@@ -133,7 +154,7 @@ class Floorplan:
         if abs(self.length(trail) - metres) > max(1, 0.25 * metres):
             raise LostError(f"walked {self.length(trail):.1f} m, not {metres:g}")
 
-    def climb(self, node: Node, kind: str | None, floor: int, *, up: bool) -> Node:
+    def climb(self, node: Node, kind: str, floor: int, *, up: bool) -> Node:
         while self.floor(node) != floor:
             onward = {
                 other
