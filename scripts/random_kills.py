@@ -1,6 +1,6 @@
 """Kills training at random moments, and checks that resuming gives the files of an unbroken run.
 
-    python -m scripts.random_kills [--kills 20] METHOD... [-- FLAGS OF TRAIN]
+    python -m scripts.random_kills [--kills 20] METHOD [-- FLAGS OF TRAIN]
 
 Every step is saved. Half of the kills come in the middle of writing a file, and the others at a
 random time. A run is killed again and again, and when it gets to its end another begins.
@@ -82,14 +82,12 @@ def _attempt(command: list[str], log: Path, saves: int, tear: bool, share: float
 
 
 def main(argv: list[str]) -> None:
-    methods = list(itertools.takewhile(lambda word: not word.startswith("-"), argv[1:]))
-    for method in methods:
-        arguments = ["train", method, "--preset", "smoke", *argv[1 + len(methods) :]]
-        with tempfile.TemporaryDirectory() as folder:
-            counts = kill_and_compare(arguments, flags.FLAGS.kills, Path(folder), "rlnlg")
-        print(f"{method}: every file is the same. {dict(counts)}", flush=True)
+    arguments = ["train", *argv[1:], "--preset=smoke"]
+    with tempfile.TemporaryDirectory() as folder:
+        counts = kill_and_compare(arguments, flags.FLAGS.kills, Path(folder), "rlnlg")
+    print(f"{argv[1]}: every file is the same. {dict(counts)}")
 
 
 if __name__ == "__main__":
-    flags.DEFINE_integer("kills", 20, "for each method")
+    flags.DEFINE_integer("kills", 20, "how many")
     app.run(main)

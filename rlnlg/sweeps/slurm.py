@@ -5,6 +5,7 @@ only watches: it may be stopped, and finds its jobs again when it is repeated.
 """
 
 import logging
+import os
 import signal
 import subprocess
 import time
@@ -98,6 +99,7 @@ class _Job:
     device: str | None
 
     def __call__(self) -> None:
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # As the command line does.
         from rlnlg.training import devices
         from rlnlg.training.loop import Interrupted
 

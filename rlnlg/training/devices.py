@@ -66,6 +66,13 @@ def shard_rows(tree: Tree) -> Tree:
     return jax.tree.map(place, tree)
 
 
+def replicate(tree: Tree) -> Tree:
+    """Frozen weights on every device, so that no step has to copy them there."""
+    if hosts.several():  # They will meet both this host's batches and everyone's.
+        return jax.device_put(tree)
+    return jax.device_put(tree, shard_rows(jax.numpy.zeros(())).sharding)
+
+
 def to_host(tree: Tree) -> Tree:
     """`jax.device_get`, which also fetches the rows that other hosts hold."""
 

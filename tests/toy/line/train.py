@@ -1,3 +1,7 @@
+import os
+import signal
+import time
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -34,6 +38,9 @@ def _training(context, settings, params, steeper):
     optimizer = Optimizer(learning_rate=settings.learning_rate)
 
     def advance(learner, step):
+        time.sleep(settings.get("pause", 0))
+        if os.environ.get("TOY_STOPS_AT") == f"{jax.process_index()} {context.name} {step}":
+            signal.raise_signal(signal.SIGTERM)
         rows = np.random.default_rng([context.seed, step]).choice(len(x), 8)
         return update(optimizer, learner, *shard_rows((x[rows], y[rows])))
 
