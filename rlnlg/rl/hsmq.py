@@ -42,6 +42,7 @@ class Script(NamedTuple):
     """Replaces chance in an episode. Its start, each round and each decision use up one entry."""
 
     actions: Int[Array, "*episodes entries"]  # positions in the deciding agent's actions
+    explores: Bool[Array, "*episodes entries"]
     noise: Int[Array, "*episodes entries"]
 
 
@@ -207,7 +208,7 @@ class _Episode(NamedTuple):
     ) -> tuple[Int[Array, ""], Bool[Array, ""]]:
         """An untried action if there is one, else an ε-greedy one; and whether it explores."""
         if self.script is not None:
-            return self.script.actions[clock], jnp.bool(False)
+            return self.script.actions[clock], self.script.explores[clock]
         allowed = view.weights > 0
         values = jnp.where(allowed, self.task.row(memory.values, view), _LOWEST)
         untried = allowed & (self.task.row(memory.updates, view) == 0)

@@ -14,7 +14,8 @@ GENTLE_BEND = 35.0
 SHORTEST_WITH_PASSING = 10.0  # metres
 SHORTEST_FOLLOWED = 15.0  # a shorter straight leg is "go straight"
 
-END, THE_CORNER = Landmark.called("the end of the corridor"), Landmark.called("the corner")
+END = Landmark.called("the end of the corridor")
+THE_CORNER, NEXT_CORNER = Landmark.called("the corner"), Landmark.called("the next corner")
 
 
 def split_legs(building: Building, ways: list[Way]) -> list["Leg"]:
@@ -23,7 +24,8 @@ def split_legs(building: Building, ways: list[Way]) -> list["Leg"]:
         if legs and legs[-1].carries_on(way):
             legs[-1].extend(way)
         else:
-            legs.append(Leg(building, [way]))
+            after_corner = bool(legs) and len(legs[-1].onward) == 1
+            legs.append(Leg(building, [way], after_corner))
     return legs
 
 
@@ -37,6 +39,7 @@ def door_side(heading: float, door: Way) -> str:
 class Leg:
     building: Building
     ways: list[Way]
+    after_corner: bool = False
     sharpest_bend: float = 0.0
     faced: Hashable = None  # what the reader was told to orient by, just before
 
@@ -83,11 +86,15 @@ class Leg:
     def cue(self, next_way: Way | None) -> tuple[Landmark | None, bool]:
         """The end, told by the shape of the corridors; and whether that takes any counting."""
         bends = [abs(angle(self.heading, way.bearing)) for way in self.onward]
+        crossing = self._crossing(next_way)
+        if crossing and crossing.casefold() == self.faced:
+            return Landmark.of_corridor(crossing), False
         if len(bends) == 1:
-            return THE_CORNER if self._ends_at_corner() else None, False
+            corner = NEXT_CORNER if self.after_corner else THE_CORNER
+            return corner if self._ends_at_corner() else None, False
         if min(bends, default=180) >= CORNER:
             return END, False
-        if crossing := self._crossing(next_way):
+        if crossing:
             return Landmark.of_corridor(crossing), False
         rank = sum(len(self.building.onward(way)) > 1 for way in self.ways)
         if rank == 1 and self.ends_at_fork():
@@ -130,7 +137,7 @@ class Leg:
     def described(self, landmark: Landmark | None, side: str) -> Landmark | None:
         """Adds a description: the common name, and where the thing lies."""
         cue, _ = self.cue(None)
-        where = f"at {cue.common_name}" if cue and cue in (END, THE_CORNER) else ""
+        where = f"at {cue.common_name}" if cue and cue in (END, THE_CORNER, NEXT_CORNER) else ""
         where = f"on your {side}" if side in ("left", "right") else where
         if not (landmark and landmark.common_name and where):
             return landmark
@@ -182,7 +189,8 @@ class Leg:
     def _introduce(self, place: Place) -> Landmark:
         """A building's several chairs are each "a chair"; its several lifts, each "the lift"."""
         unique = self.building.noun_counts[place.noun.casefold()] == 1
-        known = unique or not place.noun or place.kind in ("stairs", "lift", "escalator")
+        facility = place.kind in ("lift", "escalator") or english.is_plural(place.noun)
+        known = unique or facility or not place.noun
         return replace(Landmark.of_place(place), identifiable=known)
 
     def _sees(self, spot: Place, place: Place) -> bool:

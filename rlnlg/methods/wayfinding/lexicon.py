@@ -27,7 +27,7 @@ LEAVES = {
         ),
     ),
     "following_verb": Leaf(
-        "verb", ("follow", "walk down", "go down", "go up", "walk up", "go over", "walk over")
+        "verb", ("follow", "go down", "walk down", "go up", "walk up", "go over", "walk over")
     ),
     "turning_verb": Leaf("verb", ("turn", "head", "go", "bear", "veer", "hang", "walk")),
     "turning_direction": Leaf(
@@ -82,12 +82,12 @@ FORMS = {
     "upstairs": Form("following", {"following_verb": ("go up", "walk up")}),
     "downstairs": Form("following", {"following_verb": ("go down", "walk down")}),
     "ride": Form("following", {}),
-    "junction": _turn(("turn", "go", "head", "hang", "walk"), (BARE, YOURS, TO_THE, HANDED), 2),
-    "named": _turn(("turn",), (BARE, YOURS)),  # "go right into the hall" has another meaning
+    "junction": _turn(("turn", "go", "head", "hang", "walk"), (BARE, YOURS, TO_THE, HANDED), 3),
     "corner": _turn(("turn", "go", "head"), (BARE, YOURS, TO_THE)),
     "slight": _turn(("bear", "veer"), (BARE, YOURS, TO_THE)),
     "fork_at_landmark": _turn(("go", "bear", "veer"), (BARE, OF_IT)),
-    "graded": _turn(("turn",), (BARE,)),
+    # On the spot, graded or into a named corridor: "head right into the hall" would mislead.
+    "plain_turn": _turn(("turn",), (BARE,)),
     "set_phrase": Form("turning", {}),
     "at_side": Form("locating", _any("locating_verb", "static_direction"), 4),
     "door": Form(

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import math
 import textwrap
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from rlnlg.methods.wayfinding import english
-from rlnlg.methods.wayfinding.building import Building, Place, Way
+from rlnlg.methods.wayfinding.building import Building, Place, Way, angle
 from rlnlg.methods.wayfinding.writer import Directions
 from rlnlg.training import storage
 
@@ -49,9 +50,9 @@ def _render(building: Building, directions: Directions, kind: str, *, with_steps
 
 
 def _step_lines(directions: Directions) -> list[str]:
-    numbered = (f"{n}.  {clause.sentence}" for n, clause in enumerate(directions.clauses, 1))
+    numbered = (f"{n}. {clause.sentence}" for n, clause in enumerate(directions.clauses, 1))
     return [
-        line for step in numbered for line in textwrap.wrap(step, 100, subsequent_indent=" " * 5)
+        line for step in numbered for line in textwrap.wrap(step, 100, subsequent_indent=" " * 4)
     ]
 
 
@@ -119,19 +120,24 @@ def _draw_plan(axes: Axes, building: Building, places: list[Place], directions: 
 
 
 def _label(axes: Axes, building: Building, place: Place) -> None:
-    """Above the place, or below it if only there is no corridor in the way."""
-    bearings = [abs(way.bearing) for way in building.level_ways(place)]
-    above, below = min(bearings, default=180) > 40, max(bearings, default=0) < 140
-    offset, ha, va = (
-        ((0, 11), "center", "bottom")
-        if above
-        else ((0, -11), "center", "top")
-        if below
-        else ((8, 8), "left", "bottom")
+    """On the side that is furthest from the place's links."""
+    bearings = [way.bearing for way in building.level_ways(place)]
+
+    def room(direction: int) -> float:
+        return min([90.0, *(abs(angle(direction, bearing)) for bearing in bearings)])
+
+    direction = math.radians(
+        max((0, 180, 90, -90, 45, -45, 135, -135), key=lambda d: round(room(d) / 45))
     )
-    text = textwrap.fill(f"{place.noun} {place.number}".strip(), 14, break_long_words=False)
+    east, north = round(math.sin(direction)), round(math.cos(direction))
     axes.annotate(
-        text, (place.x, place.y), offset, textcoords="offset points", ha=ha, va=va, color=_INK
+        textwrap.fill(f"{place.noun} {place.number}".strip(), 11, break_long_words=False),
+        (place.x, place.y),
+        (12 * math.sin(direction), 12 * math.cos(direction)),
+        textcoords="offset points",
+        ha=("center", "left", "right")[east],
+        va=("center", "bottom", "top")[north],
+        color=_INK,
     )
 
 
@@ -146,7 +152,7 @@ def _draw_route(axes: Axes, directions: Directions, floor: int) -> None:
             _arrow(axes, max(ways, key=lambda way: way.length), _ROUTE)
     goal = directions.places[-1]
     if goal.floor == floor:
-        axes.plot(goal.x, goal.y, "*", ms=15, color=_ROUTE, zorder=3)
+        axes.plot(goal.x, goal.y, "o", ms=22, mfc="none", mec=_ROUTE, mew=1.5, zorder=3)
     numbers: dict[Place, list[str]] = {}
     for n, clause in enumerate(directions.clauses, 1):
         numbers.setdefault(clause.place, []).append(str(n))

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from rlnlg.methods.wayfinding import arrival, english, turns
 from rlnlg.methods.wayfinding.building import Building, Place, Way
-from rlnlg.methods.wayfinding.legs import GENTLE_BEND, THE_CORNER, Leg, split_legs
+from rlnlg.methods.wayfinding.legs import GENTLE_BEND, Leg, split_legs
 from rlnlg.methods.wayfinding.orientation import orient
 from rlnlg.methods.wayfinding.situations import ESSENTIAL
 from rlnlg.methods.wayfinding.steps import SHORTEST_MEASURED, Landmark, Step
@@ -105,12 +105,10 @@ def _up_to_last_leg(legs: list[Leg], opening: list[Step]) -> Iterator[Step]:
     The second suits a leg that passes something or is very short. Otherwise they take turns.
     """
     after_turn = bool(opening) and opening[-1].landmark is None and not opening[-1].is_theme
-    on_turn, previous_cue = True, None
+    on_turn = True
     for leg, following in pairwise(legs):
         move, passing, way = leg.movement(), leg.passing(), following.ways[0]
         turn, where = _turn_after(leg, way), leg.ending(way)
-        if where.cue == previous_cue == THE_CORNER:
-            where = where._replace(cue=Landmark.called("the next corner"))
         # Having turned into a corridor, the reader will walk on without being told.
         implied = after_turn and leg.sharpest_bend <= GENTLE_BEND
         short = leg.length < SHORTEST_MEASURED
@@ -122,7 +120,7 @@ def _up_to_last_leg(legs: list[Leg], opening: list[Step]) -> Iterator[Step]:
             yield turn.located(where.undescribed())
         else:
             yield from (move.located(where), turn)
-        after_turn, previous_cue = True, leg.cue(way)[0]
+        after_turn = True
 
 
 def _turn_after(leg: Leg, way: Way) -> Step:

@@ -60,7 +60,8 @@ class _Voice:
         self.clauses: list[Clause] = []
         self._schematic = schematic
         self._topic: Hashable = None  # the thing named last
-        self._said_until = False
+        self._named: set[Hashable] = set()
+        self._said_until = self._said_end = False
         self._previous: Plan | None = None
 
     def say(self, plan: Plan) -> None:
@@ -80,11 +81,9 @@ class _Voice:
         step = plan.step
         if step.form == "leave":
             return Clause(step.phrase.format(self._landmark(plan)), step.place)
-        path = self._refer(step.path) if step.path else ""
-        # "Go up to floor 2", not "go up them to floor 2".
-        words = step.phrase.format(path) or _join(
-            plan.wording("verb"), path * (path != "them" or bool(step.metres))
-        )
+        verb = plan.wording("verb")
+        path = self._path(step, verb)
+        words = step.phrase.format(path) or _join(verb, path)
         if self._schematic:
             aside = f"({step.metres:g} m)" if step.metres else ""
             return Clause(_join(words, self._limit(plan, measured=False)), step.place, aside=aside)
@@ -92,13 +91,19 @@ class _Voice:
         distance = f"for about {step.metres:g} metre{'s' * (step.metres != 1)}" if measured else ""
         return Clause(_join(words, distance, self._limit(plan, measured=measured)), step.place)
 
+    def _path(self, step: Step, verb: str) -> str:
+        """What is followed, in as few words as are clear."""
+        if step.path is None or (
+            step.form.endswith("stairs") and step.path.referent in self._named
+        ):
+            return ""  # "Go up to floor 2"
+        path = self._refer(step.path)
+        return "the corridor" if path in ("it", "them") and verb.endswith("down") else path
+
     def _limit(self, plan: Plan, *, measured: bool) -> str:
         if not plan.expands("limit") or not (plan.naming or plan.step.cue):
             return ""
-        corridor_was_named = isinstance(self._topic, str)
         limit = self._whereabouts(plan)
-        if corridor_was_named:
-            limit = limit.replace(END.common_name, "the end")
         self._said_until = measured and not self._said_until
         return f"until you reach {limit}" if self._said_until else f"to {limit}"
 
@@ -155,10 +160,12 @@ class _Voice:
         return Clause(words, step.place, is_imperative=False)
 
     def _whereabouts(self, plan: Plan) -> str:
-        if plan.naming:
-            return self._landmark(plan)
-        assert plan.step.cue is not None
-        return self._refer(plan.step.cue)
+        """Says "the end of the corridor" in full just once, and not right after naming a corridor."""
+        understood = self._said_end or isinstance(self._topic, str)
+        cue = plan.step.cue
+        words = self._landmark(plan) if plan.naming or cue is None else self._refer(cue)
+        self._said_end |= END.common_name in words
+        return words.replace(END.common_name, "the end") if understood else words
 
     def _landmark(self, plan: Plan) -> str:
         assert plan.step.landmark is not None
@@ -168,6 +175,7 @@ class _Voice:
         """A pronoun, if this is the thing named last; else its first name of the given kinds."""
         just_named = landmark.referent is not None and landmark.referent == self._topic
         self._topic = landmark.referent
+        self._named |= {landmark.referent} - {None}
         if just_named:
             return "them" if landmark.plural else "it"
         name = next(filter(None, (getattr(landmark, n) for n in namings or ["common_name"])), "")

@@ -33,8 +33,8 @@ def standing_turn(heading: float, way: Way, choices: list[Way]) -> Step | None:
         return around if _stands_out(heading + 180, way, choices) else None
     step = _graded_turn(heading, way, choices)
     if step and step.form == "slight":
-        return replace(step, form="graded", grade="slightly")
-    return step and replace(step, form="graded")
+        return replace(step, form="plain_turn", grade="slightly")
+    return step and replace(step, form="plain_turn")
 
 
 def walking_turn(heading: float, way: Way, choices: list[Way]) -> Step:
@@ -66,11 +66,11 @@ def _graded_turn(heading: float, way: Way, choices: list[Way]) -> Step | None:
     elif abs(turn) <= SHARP:
         form, grade, typical = "junction" if len(choices) > 1 else "corner", "", 90
     else:
-        form, grade, typical = "graded", "sharp", 140
+        form, grade, typical = "plain_turn", "sharp", 140
     if not _stands_out(heading + (typical if turn > 0 else -typical), way, choices):
         return None
     path = Landmark.of_corridor(way.name) if way.name else None
-    form = "named" if path and form in ("junction", "corner") else form
+    form = "plain_turn" if path and form in ("junction", "corner") else form
     return Step(form, way.start, side=side_of(turn), grade=grade, path=path)
 
 
