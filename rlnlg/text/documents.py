@@ -4,7 +4,7 @@ import html
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,7 +50,7 @@ def as_passages(documents: str | Iterable[str | Passage]) -> Iterator[Passage]:
 def sentences(text: str) -> list[str]:
     """Rough sentences that join up to the text again."""
     ends = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
-    return [text[start:end] for start, end in zip(ends, ends[1:], strict=False) if end > start]
+    return [text[start:end] for start, end in pairwise(ends) if end > start]
 
 
 def _document_files(path: Path) -> list[Path]:

@@ -17,7 +17,8 @@ TOKEN = rf"\d+(?:[.,]\d+)+|(?:(?!{UNSPACED_CHARACTER})\w)+|\S\p{{M}}*"
 _TOKEN = regex.compile(TOKEN)
 _WIDE = rf"{UNSPACED_CHARACTER}|[\u3000-\u303f\u30fc\uff00-\uffef]"
 _UNWANTED_SPACE = regex.compile(
-    rf" (?=[-–/.,;:?!%'’”)\]]|{_WIDE})|(?<=[-–/$£€“(\[]|{_WIDE}) |(?<=['’]) (?=(?:s|t|re|ve|ll|d)\b)"
+    rf" (?=[-–/.,;:?!%'’”)\]]|{_WIDE})|(?<=[-–/$£€“(\[]|{_WIDE}) "
+    r"|(?<=['’]) (?=(?:s|t|re|ve|ll|d)\b)"
 )
 
 

@@ -195,9 +195,9 @@ class WithGenerator(WithContext):
         return state, metrics
 
 
-def reader_training(system: System, context: Context) -> Training:
+def trainer_for(system: System, context: Context) -> Supervised:
     kind = {None: Supervised, "context": WithContext, "generator": WithGenerator}[system.questions]
-    return kind(system, context).training()
+    return kind(system, context)
 
 
 def _output(state: State) -> dict[str, Tree]:

@@ -14,6 +14,7 @@ PUBLISHED = {
 
 PAPER_SYSTEMS = "supervised,context,context_domain,gen,gen_gan,gen_dual,gen_domain,round_trip,gdan"
 
+_PAPER_OPTIMIZER = {"learning_rate": 5e-4, "clip": 10.0, "weight_decay": 0.0, "decay": 0.0}
 _SMALL = {
     "lexicon.min_count": 2,
     "reader.size": 16,
@@ -47,7 +48,7 @@ _PRESETS = {
     "demo": _SMALL
     | {
         "systems": "supervised,gdan",
-        "label_rate": 0.15,
+        "label_rate": 0.3,
         "lexicon.learnt_dimensions": 16,
         "lexicon.min_count": 4,
         "reader.size": 32,
@@ -79,7 +80,6 @@ _PRESETS = {
         "supervised.epochs": 100.0,
         "supervised.max_steps": 100_000,
         "supervised.validations": 100,
-        "supervised.optimizer.learning_rate": 5e-4,
         "alternation.batch_size": 32,
         "alternation.labelled_batch_size": 32,
         "alternation.epochs": 50.0,
@@ -87,7 +87,11 @@ _PRESETS = {
         "alternation.validations": 100,
         "alternation.patience": 5,
         "alternation.warmup_steps": 0,
-        "alternation.optimizer.learning_rate": 5e-4,
+        **{
+            f"{stage}.optimizer.{key}": value
+            for stage in ("supervised", "alternation")
+            for key, value in _PAPER_OPTIMIZER.items()
+        },
     },
 }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Int
 
@@ -13,8 +14,8 @@ from rlnlg.text.offsets import Texts
 
 CONTEXT_REACH = 5  # the paper's W
 
-_NARROWEST_WINDOW = 128
-_WINDOWS_AT_ONCE = (8, 64)
+_FEW_WINDOWS = 8
+_MANY_WINDOWS = 64
 
 
 class Spans(NamedTuple):
@@ -100,13 +101,14 @@ def slide(
     numbers = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
     starts = np.minimum(numbers * stride, np.maximum(lengths[rows] - width, 0))
     needs = np.maximum(lengths, least_widths)[rows]
-    few, many = _WINDOWS_AT_ONCE
-    size = few if len(rows) <= many else many
+    # A scan takes an accelerator as long for many rows as for few, and each shape compiles slowly.
+    many, narrowest = (_MANY_WINDOWS, 128) if jax.default_backend() == "cpu" else (512, width)
+    size = _FEW_WINDOWS if len(rows) <= _MANY_WINDOWS else many
     order = np.argsort(-needs, kind="stable")
     for batch in np.split(order, range(size, len(order), size)) if len(order) else ():
         filler = (0, size - len(batch))
         yield Windows(
             np.pad(rows[batch], filler, constant_values=NO_ROW),
             np.pad(starts[batch], filler),
-            min(width, round_width(int(needs[batch[0]]), _NARROWEST_WINDOW)),
+            min(width, round_width(int(needs[batch[0]]), narrowest)),
         )

@@ -18,7 +18,7 @@ from rlnlg.training.run import Record, Run
 from rlnlg.training.stage import Evaluation
 
 _LOG = logging.getLogger(__name__)
-_SAMPLES = 20
+_SAMPLES = 8
 _QUESTIONS_WRITTEN = 2048
 
 
@@ -35,10 +35,9 @@ def evaluate(run: Run, data: Data) -> Evaluation:
         results[name] |= interval("f1", f1s[name], test.rows)
         if name != "supervised" and "supervised" in f1s:
             results[name] |= interval("f1_gain", f1s[name] - f1s["supervised"], test.rows)
-        samples += [
-            {"system": name, "question": x.question, "answers": x.answers, "prediction": answer}
-            for x, answer in _spread(list(zip(test.labels, answers, strict=True)))
-        ]
+        for label, answer in _spread(list(zip(test.labels, answers, strict=True))):
+            asked = {"source": label.question, "output": answer, "reference": label.answers[0]}
+            samples.append({"kind": "output", "system": name, **asked})
         if SYSTEMS[name].questions == "generator" and len(test.located()[0]):
             results[name]["contains_answer"], written = _written(system, test)
             samples += [{"system": name, **sample} for sample in written]
@@ -80,9 +79,13 @@ def _written(system: QuestionAnswerer, test: Part) -> tuple[float, list[Record]]
         shares.append(written.contains_answer)
     spans = examples.spans.take(rows)
     questions = spell(models, examples.paragraphs, spans, written.samples.tokens)
-    answers = map(test.paragraphs.quote, *spans)
-    pairs = [{"generated": x, "answer": y} for x, y in zip(questions, answers, strict=True)]
-    return 100 * mean_of(shares), _spread(pairs)
+    labels = [test.labels[index] for index in test.located()[0][rows]]
+    samples = [
+        {"kind": "question", "context": x.context, "question": question, "reference": x.question}
+        | {"answer": x.answers[0], "answer_start": x.start}
+        for x, question in _spread(list(zip(labels, questions, strict=True)))
+    ]
+    return 100 * mean_of(shares), samples
 
 
 def _reachable(system: QuestionAnswerer, test: Part) -> float:

@@ -12,7 +12,7 @@ from ml_collections import ConfigDict
 
 from rlnlg.errors import UserError
 from rlnlg.methods.qa import recipe
-from rlnlg.methods.qa.alternation import reader_training
+from rlnlg.methods.qa.alternation import trainer_for
 from rlnlg.methods.qa.batches import Labelled, in_order, mean_of
 from rlnlg.methods.qa.knowledge import gather_knowledge
 from rlnlg.methods.qa.lexicon import Lexicon
@@ -84,7 +84,7 @@ def _reader_stage(name: str) -> Stage:
     parents = ("tokenizer", system.words, *["answers"] * bool(system.questions))
     if system.questions == "generator":
         settings, parents = (*settings, "generation"), (*parents, "generator")
-    return Stage(name, partial(reader_training, system), settings, parents)
+    return Stage(name, lambda context: trainer_for(system, context).training(), settings, parents)
 
 
 def _tokenizer(context: Context) -> dict[str, Any]:

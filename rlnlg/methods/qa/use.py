@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import jax
-import numpy as np
 
 from rlnlg.errors import UserError
 from rlnlg.methods.qa.asking import Pair, QuestionWriter
+from rlnlg.methods.qa.data import Part
 from rlnlg.methods.qa.knowledge import Knowledge
 from rlnlg.methods.qa.model import Models, knowledge_from
 from rlnlg.methods.qa.search import Answer, Library
@@ -15,7 +15,6 @@ from rlnlg.methods.qa.systems import SYSTEMS, chosen_systems
 from rlnlg.nn.protocol import Tree
 from rlnlg.text.documents import Passage, as_passages
 from rlnlg.text.labels import Label
-from rlnlg.text.offsets import cut_into_words
 from rlnlg.training.run import Run
 from rlnlg.training.settings import require_choice
 
@@ -48,11 +47,9 @@ class QuestionAnswerer:
 
     def predict(self, labels: Sequence[Label]) -> list[str]:
         """An answer to each question from its own context, as SQuAD asks."""
-        contexts: dict[str, int] = {}
-        rows = np.array([contexts.setdefault(x.context, len(contexts)) for x in labels], int)
-        paragraphs = self.models.corpus(cut_into_words(contexts))
-        questions = self.models.corpus(cut_into_words(label.question for label in labels))
-        return self.reader.read(paragraphs, questions, rows).quote(paragraphs)
+        part = Part.of(labels)
+        paragraphs, questions = map(self.models.corpus, (part.paragraphs, part.questions))
+        return self.reader.read(paragraphs, questions, part.rows).quote(paragraphs)
 
     def questions(self, documents: Documents, *, per_passage: int = 5) -> Iterator[Pair]:
         """Question and answer pairs, streamed. The reader gives each question that answer."""
