@@ -51,6 +51,9 @@ _PRESETS = {
         "mle.epochs": 3.0,
         "mle.max_steps": 1500,
         "mle.batch_size": 16,
+        # Each shape takes long to compile, and T5 skips most of the work on padding.
+        "mle.buckets": 2,
+        "rl.buckets": 1,
         "mle.validations": 4,
         "mle.label_smoothing": 0.0,
         "mle.optimizer.learning_rate": 5e-4,
