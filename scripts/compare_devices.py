@@ -20,6 +20,14 @@ from rlnlg.training.run import Run, metric_values
 _LAYOUTS = {"2 devices": (1, 2), "4 devices": (1, 4), "2 hosts of 2": (2, 2)}
 
 
+def hosts_stay_on_loopback() -> bool:
+    """JAX's CPU collectives listen on the address of the machine's name."""
+    try:
+        return socket.gethostbyname(socket.gethostname()).startswith("127.")
+    except OSError:
+        return False
+
+
 def start(command: list[str], hosts: int, devices: int) -> list[subprocess.Popen]:
     """`python COMMAND` on each simulated host. Both of a process's streams go to its `stdout`."""
     simulated = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)}
@@ -67,6 +75,9 @@ def compare(arguments: list[str], folder: Path) -> dict[str, dict[str, str]]:
 
     alone, table = train("alone", 1, 1), {}
     for name, layout in _LAYOUTS.items():
+        if layout[0] > 1 and not hosts_stay_on_loopback():
+            print(f"Left out: {name}, since this machine's name is not a loopback address.")
+            continue
         for stage, difference in largest_differences(alone, train(name, *layout)).items():
             table.setdefault(stage, {})[name] = f"{difference:.0e}"
     return table

@@ -32,7 +32,8 @@ def contents(folder: Path) -> dict[str, bytes]:
 def kill_and_compare(arguments: list[str], kills: int, folder: Path, program: str) -> Counter:
     """Runs `python -m PROGRAM ARGUMENTS`. Counts the kills of each kind, and the runs compared."""
     unbroken = [sys.executable, "-m", program, *arguments, "--workdir", folder / "unbroken"]
-    subprocess.run(unbroken, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    if (first := subprocess.run(unbroken, capture_output=True, text=True)).returncode:
+        raise AssertionError(f"The unbroken run failed:\n{first.stderr}")
     expected = contents(folder / "unbroken")
     most_saves = max(8, expected["metrics.jsonl"].count(b"\n") // 3)
     # Each attempt is a new process, which need not import JAX again.
@@ -64,7 +65,9 @@ def _attempt(command: list[str], log: Path, saves: int, tear: bool, share: float
     """The program, which gets SIGKILL during or after the save that follows `saves` others."""
     os.environ["RLNLG_CHECKPOINT_SECONDS"] = "0"
     sys.argv = command
-    sys.stdout = sys.stderr = log.open("w", buffering=1)
+    with log.open("w") as file:
+        for stream in (1, 2):
+            os.dup2(file.fileno(), stream)
     fsync, count = os.fsync, itertools.count()
 
     def fsync_or_die(descriptor: int) -> None:

@@ -1,6 +1,5 @@
 import json
 import signal
-import socket
 
 import jax
 import pytest
@@ -9,7 +8,7 @@ from rlnlg import methods
 from rlnlg.errors import UserError
 from rlnlg.training import hosts
 from rlnlg.training.run import Run
-from scripts.compare_devices import finish, largest_differences, start
+from scripts.compare_devices import finish, hosts_stay_on_loopback, largest_differences, start
 
 
 def test_every_device_count_gives_the_same_losses_and_resumes_another(tmp_path):
@@ -31,8 +30,7 @@ def test_an_absent_accelerator_is_an_error(tmp_path):
 
 
 def test_two_hosts_stop_together_resume_and_log_once(config, tmp_path, monkeypatch):
-    # JAX's CPU collectives listen on the address of the machine's name.
-    if not socket.gethostbyname(socket.gethostname()).startswith("127."):
+    if not hosts_stay_on_loopback():
         pytest.skip("This machine's name is not a loopback address")
     config.fit.steps = 100
     methods.train(config, tmp_path / "alone")
