@@ -38,7 +38,7 @@ def _page(summary: sweeps.Summary, title: str, published: table.Published | None
         title=title,
         methods=dict.fromkeys(methods.METHODS[run.config.method] for run in firsts.values()),
         summary=summary,
-        estimates=estimates,
+        row_groups=_row_groups(estimates),
         metrics=list(dict.fromkeys(name for row in [*rows, *published.values()] for name in row)),
         published=published,
         styles=styles,
@@ -47,6 +47,22 @@ def _page(summary: sweeps.Summary, title: str, published: table.Published | None
         settings=_settings(firsts),
         samples={variant: samples.latest_samples(run) for variant, run in firsts.items()},
     )
+
+
+def _row_groups(estimates: Mapping[str, dict]) -> list[tuple[str | None, dict]]:
+    """A system that no variant changes, such as a shared baseline, is shown once, under None."""
+    variants = list(estimates.values())
+    same = {
+        system: row
+        for first in variants[:1]
+        for system, row in first.items()
+        if all(other.get(system) == row for other in variants)
+    }
+    own = {
+        variant: {system: row for system, row in systems.items() if system not in same}
+        for variant, systems in estimates.items()
+    }
+    return [(None, same), *own.items()] if same and all(own.values()) else [*estimates.items()]
 
 
 def _settings(runs: Mapping[str, Run]) -> dict[str, Any]:

@@ -58,7 +58,8 @@ def test_a_sweep_shows_intervals_settings_curves_and_failures(config, rlnlg, tmp
 
     page = Page(tmp_path / "report.html")
     means = [float(text.split(" ± ")[0]) for text in page.texts["td"] if " ± " in text]
-    assert means[3] == pytest.approx(error.mean, abs=0.005)
+    assert len(means) == 3  # `fitted` is the same for both, and is shown once.
+    assert means[2] == pytest.approx(error.mean, abs=0.005)
     assert "0.25" in page.texts["td"]
     assert page.texts["code"][1:3] == ["tune.learning_rate", "tune.target"]
     assert page.texts["figcaption"][:3] == ["reward/fit", "validation/score", "loss"]
