@@ -50,6 +50,9 @@ def run(arguments: list[str], flags: FlagValues) -> None:
     common.start_jax(flags)
     import jax
 
+    from rlnlg.training.generation import Decoding
+
+    Decoding(**options)  # Refuses bad options before anyone waits or types.
     writer = methods.load(arguments[0], flags.system)
     for number, lines in enumerate(common.input_chunks(file, flags.encoding)):
         key = None

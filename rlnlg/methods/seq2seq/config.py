@@ -11,7 +11,7 @@ PUBLISHED: Results = {}  # This method reproduces no single paper.
 GROUP_BASELINES = ("leave_one_out", "grpo", "minimum_risk")  # These compare an input's samples.
 BASELINES = ("none", "running_mean", "learnt", "greedy", *GROUP_BASELINES)
 
-_PRESETS = {
+_PRESETS: dict[str, dict[str, float]] = {
     "smoke": {
         "data.held_out": 8,
         "data.max_length": 24,

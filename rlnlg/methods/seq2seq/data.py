@@ -81,8 +81,8 @@ class Corpus(NamedTuple):
         real = np.resize(np.flatnonzero(batch.rows != NO_ROW), len(batch.rows))
         rows, width = batch.rows[real], max(column.shape[1] for column in batch.columns[1:])
         targets = [column.padded(rows, width, self.tokenizer.pad_id) for column in self.columns[1:]]
-        arrays = shard_rows((batch.columns[0][real], np.stack(targets, axis=1)))
-        return [self.pairs[row] for row in rows], TokenExamples(*arrays, tokenizer=self.tokenizer)
+        source, stacked = shard_rows((batch.columns[0][real], np.stack(targets, axis=1)))
+        return [self.pairs[row] for row in rows], TokenExamples(source, stacked, self.tokenizer)
 
 
 def _check_that_no_targets_are_needed(config: ConfigDict, splits: Splits[Pair]) -> None:

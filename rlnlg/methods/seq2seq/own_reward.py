@@ -40,6 +40,8 @@ def load_reward(config: ConfigDict) -> TokenReward | TextReward | None:
 def _run_file(file: str) -> dict[str, Any]:
     module = sys.modules[_MODULE] = types.ModuleType(_MODULE)  # Dataclasses look themselves up.
     module.__file__ = file
+    if (folder := str(Path(file).resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # Like a script, it may import its neighbours.
     try:
         # Not an import, whose cached bytecode can miss an edit made within the same second.
         exec(compile(Path(file).read_bytes(), file, "exec"), vars(module))

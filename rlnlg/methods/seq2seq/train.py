@@ -57,7 +57,7 @@ def _mle(context: Context) -> Training | Tree:
         return params
     train, validation = (corpus.parallel() for corpus in _corpora(context)[1:])
     training = likelihood_training(model, params, train, validation, config.mle, seed=context.seed)
-    already_trained = bool(config.inputs.init or config.inputs.get("pretrained"))
+    already_trained = bool(config.inputs.init or config.inputs.pretrained)
     return dataclasses.replace(training, validate_first=already_trained)
 
 

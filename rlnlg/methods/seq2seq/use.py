@@ -39,7 +39,8 @@ class Writer:
         """`n_best` outputs for each text: the best of the beam, or samples."""
         if isinstance(texts, str):
             raise TypeError("Pass a list of texts, not one string.")
-        decoding = Decoding(**{"max_length": self.max_length} | options)
+        options.setdefault("max_length", self.max_length)
+        decoding = Decoding(**options)
         texts = [tidy(text) for text in texts]
         written = iter(self.generator.n_best([text for text in texts if text], decoding, key))
         return [next(written) if text else [""] for text in texts]
