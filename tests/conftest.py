@@ -1,6 +1,8 @@
 import os
 from pathlib import Path
 
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # Before JAX loads, as the command line does.
+
 import pytest
 from hypothesis import settings
 

@@ -35,9 +35,11 @@ def score(
     """Each target token's log-probability, and zero outside `mask` (by default, on padding)."""
     mask = real_tokens(target, model.pad_id) if mask is None else mask
     features = unroll(model, params, source, target, key)
+    projection = getattr(model, "projection", None)
+    project = projection(params) if projection else partial(model.project, params)
 
     def log_probs(features: Tree, tokens: Array) -> Array:
-        logits = model.project(params, features).astype(jnp.float32)
+        logits = project(features).astype(jnp.float32)
         return log_probs_of(logits / temperature, tokens)
 
     if not packing_pays():

@@ -52,7 +52,7 @@ def bleu_gain(
 
     def gain(rows: np.ndarray) -> float:
         ours, theirs = (
-            BLEU.compute_bleu(total[:4], total[4:8], *total[8:], smooth_method="exp").score
+            BLEU.compute_bleu(total[:4], total[4:8], total[8], total[9], "exp").score
             for total in counts[rows].sum(axis=0).tolist()
         )
         return ours - theirs

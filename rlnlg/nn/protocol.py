@@ -15,9 +15,10 @@ class Model(Protocol):
     A model holds sizes and no arrays. It must be hashable, so that it can be a static argument of
     `jax.jit`; a frozen dataclass is. Sequences are padded on the right and end with `eos_id`.
 
-    Two members are optional. If the carry is a cache, the decoders call `reserve(carry, steps)`
+    Three members are optional. If the carry is a cache, the decoders call `reserve(carry, steps)`
     for one with room for that many steps in all. If `shares_sources` is true, `step` and `unroll`
     are given one row of memory or source for all the neighbouring samples or beams that share it.
+    `projection(params)` is `project` with the weights bound, for a model that must read them early.
     """
 
     @property

@@ -118,27 +118,33 @@ def _learn(
 ) -> tuple[Tables, Float[Array, " episodes"]]:
     compiled = CompiledTask(task)
 
-    def episode(memory: _Memory, chance: tuple[Array, Script | None]) -> tuple[_Memory, Array]:
-        return _Episode(compiled, settings, *chance).run(memory)
+    def run(memory: _Memory, settings: Settings, chances: tuple) -> tuple[_Memory, Array]:
+        return lax.scan(lambda m, c: _Episode(compiled, settings, *c).run(m), memory, chances)
 
     agent_updates = jnp.stack([tables.updates[agent.name].sum() for agent in task.agents])
     memory = _Memory(compiled.join(tables.values), compiled.join(tables.updates), agent_updates)
-    chance = jax.random.bits(key, (episodes, 2)), script
-    memory, rewards = _as_one_kernel(functools.partial(lax.scan, episode), memory, chance)
+    chances = jax.random.bits(key, (episodes, 2)), script
+    memory, rewards = _as_one_kernel(run, memory, settings, chances)
     return Tables(compiled.split(memory.values), compiled.split(memory.updates)), rewards
 
 
 def _as_one_kernel(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Calls `function`, compiled for a CPU as a single piece of machine code.
+    """Calls `function`, which closes over no arrays, compiled for a CPU as one piece of code.
 
     XLA's CPU runtime dispatches a loop's operations one at a time, which is 30 times slower here.
     It spares small loops that, by a mark on the call; the tables make ours look large, so we set
     the mark ourselves. Other devices get the plain loop.
     """
 
+    def using_all(*arguments: Any) -> Any:
+        # XLA aborts if a marked call leaves an argument unused, as a task with no choices may.
+        firsts = [jnp.ravel(leaf)[0].astype(jnp.float32) for leaf in jax.tree.leaves(arguments)]
+        return function(*arguments), jnp.stack(firsts)
+
     def marked(*arguments: Any) -> Any:
-        results = jax.jit(function)(*arguments)
-        return set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
+        outputs = jax.jit(using_all)(*arguments)
+        outputs = set_xla_metadata(outputs, xla_cpu_small_call="true", inlineable="false")
+        return lax.optimization_barrier(outputs)[0]
 
     return lax.platform_dependent(*arguments, cpu=marked, default=function)
 

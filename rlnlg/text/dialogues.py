@@ -1,6 +1,8 @@
 """Dialogues: `__eou__` lines, JSON with `turns` or chat `messages`, and message logs in tables."""
 
 import itertools
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from pathlib import Path
@@ -15,6 +17,8 @@ from rlnlg.text.words import tidy
 Dialogue = tuple[str, ...]  # Its turns. The speaker changes with each.
 
 _END_OF_TURN = "__eou__"
+# Colour codes and control characters, which a model would learn to send to a terminal.
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f]")
 _SPEAKERLESS_ROLES = ("system", "developer", "tool", "function")
 _USUAL_NAMES = {
     "text": ("text", "message", "utterance", "content", "body"),
@@ -72,8 +76,8 @@ def _turns(messages: Iterable[_Message]) -> Dialogue:
     turns: list[str] = []
     last_speaker = ""
     for message in messages:
-        if text := tidy(message.text):
-            speaker = message.speaker.strip().casefold()
+        if text := tidy(_CONTROLS.sub("", message.text)):
+            speaker = unicodedata.normalize("NFKC", message.speaker).casefold().strip(" .:")
             turns.append(f"{turns.pop()} {text}" if speaker and speaker == last_speaker else text)
             last_speaker = speaker
     return tuple(turns)

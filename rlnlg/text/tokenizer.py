@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import tokenizers
+from jaxtyping import Int
 from numpy.typing import ArrayLike
 from tokenizers import Regex, decoders, models, normalizers, pre_tokenizers, trainers
 
@@ -88,6 +89,18 @@ class Tokenizer:
         if self._pretrained and (encoded.tokens == self.unk_id).any():
             self._report([text for row, text in enumerate(texts) if self.unk_id in encoded[row]])
         return encoded
+
+    def word_pieces(self, words: Sequence[str], most: int) -> Int[np.ndarray, "words 2 most"]:
+        """A pretrained model's first ids for each word, after a space and with none before it."""
+        table = np.full((len(words), 2, most), self.pad_id, np.int32)
+        normalizer, model = self.backend.normalizer, self.backend.model
+        for forms, word in zip(table, words, strict=True):
+            word = "".join(normalizer.normalize_str(word).split()) if normalizer else word
+            for row, form in zip(forms, (f"▁{word}", word or "▁"), strict=True):
+                ids = [token.id for token in model.tokenize(form)[:most]]
+                row[: len(ids)] = ids
+        self._report([words[row] for row in np.flatnonzero((table == self.unk_id).any((1, 2)))])
+        return table
 
     def unspellable(self, texts: Iterable[str]) -> Counter[str]:
         """How often each character that a pretrained vocabulary lacks occurs in the texts."""

@@ -43,18 +43,17 @@ def tokenizer_stage(training_texts: Callable[[Any], Iterable[str]]) -> Stage:
 
     def build(context: Context) -> dict[str, Any]:
         config = context.config
-        _refuse_unused_settings(config)
+        if config.inputs.init and config.inputs.pretrained:
+            raise UserError("Give --init or --pretrained, not both.")
+        if output := pretrained_start(config, training_texts(context.data)):
+            return output
         if config.inputs.init:
             output = _run_to_start_from(config).output("tokenizer")
-        elif config.inputs.pretrained:
-            output = starting.describe(config.inputs.pretrained, **config.pretrained)
-        else:
-            tokenizer = Tokenizer.train(training_texts(context.data), **config.tokenizer)
-            output = {"tokenizer": tokenizer.serialized, "model": config.model.to_dict()}
-        # A bad architecture should fail before anything is saved.
-        tokenizer, model = Backbone.from_output(output)
-        if isinstance(model, T5):
-            starting.require_spellable(tokenizer, list(training_texts(context.data)))
+            starting.require_spellable(Tokenizer(output["tokenizer"]), training_texts(context.data))
+            return output
+        tokenizer = Tokenizer.train(training_texts(context.data), **config.tokenizer)
+        output = {"tokenizer": tokenizer.serialized, "model": config.model.to_dict()}
+        Backbone.from_output(output)  # A bad architecture should fail before anything is saved.
         return output
 
     own_settings = ("tokenizer", "model", "pretrained")
@@ -64,9 +63,27 @@ def tokenizer_stage(training_texts: Callable[[Any], Iterable[str]]) -> Stage:
 def starting_weights(context: Context, model: Seq2Seq | T5) -> Tree:
     if context.config.inputs.init:
         return generator_weights(_run_to_start_from(context.config))
-    if isinstance(model, T5) and not model.adapter_rank:
-        return loading.load(context.config.inputs.pretrained).params
+    if isinstance(model, T5):
+        return pretrained_weights(model, context.config, context.key)
     return _random_weights(model, context.key)
+
+
+def pretrained_start(config: ConfigDict, texts: Iterable[str]) -> dict[str, Any] | None:
+    """What a run keeps of the model that `--pretrained` names, if it names one."""
+    if not config.inputs.pretrained:
+        if config.pretrained.to_dict() != settings.PRETRAINED:
+            raise UserError("The pretrained.* settings need --pretrained.")
+        return None
+    output = starting.describe(config.inputs.pretrained, **config.pretrained)
+    starting.require_spellable(Tokenizer(output["tokenizer"]), texts)
+    return output
+
+
+def pretrained_weights(model: T5, config: ConfigDict, key: PRNGKeyArray) -> Tree:
+    """What will train: new adapters, or else all of the model's own weights."""
+    if model.adapter_rank:
+        return _random_weights(model, key)
+    return loading.load(config.inputs.pretrained).params
 
 
 def generator_weights(run: Run) -> Tree:
@@ -82,15 +99,6 @@ def generator_weights(run: Run) -> Tree:
 @partial(jax.jit, static_argnums=0)
 def _random_weights(model: Seq2Seq | T5, key: PRNGKeyArray) -> Tree:
     return model.init(key)
-
-
-def _refuse_unused_settings(config: ConfigDict) -> None:
-    if config.inputs.init and config.inputs.pretrained:
-        raise UserError("Give --init or --pretrained, not both.")
-    if not config.inputs.pretrained and config.pretrained.to_dict() != settings.PRETRAINED:
-        raise UserError(
-            "The pretrained.* settings need --pretrained. --init keeps those of its run."
-        )
 
 
 def _run_to_start_from(config: ConfigDict) -> Run:

@@ -77,6 +77,11 @@ def test_interleaved_dialogue_ids_under_a_title(read):
     assert read("a.csv", text) == DIALOGUES
 
 
+def test_a_speaker_typed_two_ways_is_one_and_control_codes_go(read):
+    log = "chat,user,text\n1,José,\x1b[32ma\x1b[0m\n1,JOSE\u0301.,b\n1,Bo,c\n"
+    assert read("a.csv", log) == [("a b", "c")]
+
+
 def test_without_speakers_each_message_is_a_turn(read):
     assert read("a.csv", "dialogue_id,text\n1,a\n1,b\n1,c\n") == [("a", "b", "c")]
 

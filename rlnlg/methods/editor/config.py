@@ -121,9 +121,11 @@ _PRESETS = {
         "dqn.validations": 2,
     },
     "pretrained": {
+        "data.held_out": 300,
+        "drafts.beam": 1,
         "drafts.count": 2000,
         "drafter.epochs": 3.0,
-        "drafter.max_steps": 1500,
+        "drafter.max_steps": 1000,
         "drafter.batch_size": 16,
         "drafter.label_smoothing": 0.0,
         "drafter.validations": 3,

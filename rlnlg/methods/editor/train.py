@@ -34,6 +34,8 @@ from rlnlg.training.settings import count_steps, require_choice
 from rlnlg.training.stage import Context, Stage, Training, Validation
 
 _LOG = logging.getLogger(__name__)
+# The source is the safer start and needs no drafts to train on, so a draft must clearly beat it.
+_CLEAR_LEAD = 0.01
 _MOST_DRAFTER_TEXTS = 200_000  # More would not change the tokenizer.
 
 
@@ -121,7 +123,7 @@ def _source_is_nearer(windows: Sequence[Window], drafts: Sequence[Words]) -> boo
         for texts in ([window.source for window in windows], drafts)
     )
     _LOG.info("Validation BLEU is %.3f for the source and %.3f for the draft", source, draft)
-    return source >= draft
+    return source >= draft - _CLEAR_LEAD
 
 
 def _some(items: Sequence, count: int, seed: int) -> list[int]:

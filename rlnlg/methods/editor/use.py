@@ -12,6 +12,7 @@ from rlnlg.methods.editor.episodes import Episodes, Policy
 from rlnlg.methods.editor.reviser import Drafter, Reviser
 from rlnlg.methods.editor.windows import Words, cut, rejoin, words_of
 from rlnlg.text.words import join_words
+from rlnlg.training.generation import Generator
 from rlnlg.training.run import Run
 from rlnlg.training.settings import require_choice
 
@@ -96,6 +97,10 @@ class Editor:
             self.reviser.lexicon.decode(episode.texts[episode.steps].tolist(), *texts)
             for episode, *texts in zip(episodes, *columns, strict=True)
         ]
+
+    @property
+    def generator(self) -> Generator:
+        return self.drafter.generator
 
     @cached_property
     def drafter(self) -> Drafter:

@@ -1,6 +1,8 @@
 """T5 behind the model protocol, trained in full or through low-rank adapters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar
 
 import jax
@@ -26,6 +28,9 @@ class FrozenWeights:
     def __init__(self, weights: Tree) -> None:
         self.references = jax.tree.map(jax.new_ref, weights)
 
+    def values(self) -> Tree:
+        return jax.tree.map(lambda reference: reference[...], self.references)
+
 
 @dataclass(frozen=True, kw_only=True)
 class T5(Architecture):
@@ -47,7 +52,7 @@ class T5(Architecture):
         if self.frozen is not None:
             return _new_adapters(self.frozen.references, self.adapter_rank, key)
         tokens = jnp.ones((1, 1), jnp.int32)
-        return Network(self).init(key, tokens, tokens, method="unroll")["params"]
+        return Network(self).init(key, tokens, tokens)["params"]
 
     def encode(self, params: Tree, source: Tokens) -> tuple[Memory, Carry]:
         """The carry has room for 128 steps, and gives NaN after them. See `reserve`."""
@@ -80,10 +85,15 @@ class T5(Architecture):
     ) -> Float[Array, "*tokens vocabulary"]:
         return self._apply(params, "project", features)
 
+    def projection(self, params: Tree) -> Callable[[Array], Array]:
+        """`project` with its weights already read. Under `grad`, `cond` can read no reference."""
+        plain = replace(self, adapter_rank=0, frozen=None)  # The output layer has no adapter.
+        return partial(plain.project, self.frozen.values() if self.frozen else params)
+
     def read(
         self, params: Tree, source: Tokens, key: PRNGKeyArray | None = None
     ) -> Float[Array, "batch source width"]:
-        """The encoder's outputs."""
+        """The encoder's outputs. They need only the `embedding` and `encoder` of `params`."""
         return self._apply(params, "read", source, key=key)
 
     def summarize(self, params: Tree, source: Tokens) -> Float[Array, "batch width"]:
@@ -106,8 +116,7 @@ def merge_adapters(model: T5, params: Tree) -> tuple[T5, Tree]:
     """A model without adapters that computes the same, and its weights."""
     if model.frozen is None:
         return model, params
-    weights = {path: ref[...] for path, ref in flatten_dict(model.frozen.references).items()}
-    adapters = flatten_dict(params)
+    weights, adapters = flatten_dict(model.frozen.values()), flatten_dict(params)
     for layer in {path[:-1] for path in adapters}:
         change = jnp.matmul(adapters[*layer, "down"], adapters[*layer, "up"], precision="highest")
         weights[*layer, "kernel"] += change * (ADAPTER_GAIN / model.adapter_rank)

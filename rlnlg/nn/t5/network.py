@@ -87,10 +87,11 @@ class Network(Layer):
         sizes = self.sizes
         shape = (sizes.vocabulary_size, sizes.width)
         self.embedding = self.param("embedding", nn.initializers.normal(1.0), shape)
-        if not sizes.tied:
-            self.output = self.param("output", nn.initializers.lecun_normal(), shape[::-1])
         self.encoder = Encoder(sizes)
         self.decoder = Decoder(sizes)
+
+    def __call__(self, source: Tokens, target: Tokens) -> Array:
+        return self.project(self.unroll(source, target))
 
     def read(self, source: Tokens) -> Float[Array, "batch source width"]:
         encoded, packing = self._encode(source)
@@ -112,10 +113,14 @@ class Network(Layer):
         states, _ = self.decoder(embedded, packing, self.remember(source), target.shape[1])
         return packing.unpack(states)
 
+    @nn.compact
     def project(self, features: Array) -> Float[Array, "*tokens vocabulary"]:
         sizes = self.sizes
-        features = features * sizes.width**-0.5 if sizes.tied else features
-        output = self.embedding[...].T if sizes.tied else self.output[...]
+        if sizes.tied:
+            features, output = features * sizes.width**-0.5, self.embedding[...].T
+        else:
+            shape = (sizes.width, sizes.vocabulary_size)
+            output = self.param("output", nn.initializers.lecun_normal(), shape)[...]
         factors = features.astype(sizes.dtype), output.astype(sizes.dtype)
         return jnp.matmul(*factors, preferred_element_type=jnp.float32)
 

@@ -1,7 +1,7 @@
 """What a run folder keeps of a pretrained model, so that it opens without the original."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -41,8 +41,9 @@ def rebuild(fields: dict[str, Any]) -> T5:
     return T5(**fields | {"frozen": frozen})
 
 
-def require_spellable(tokenizer: Tokenizer, texts: Sequence[str]) -> None:
+def require_spellable(tokenizer: Tokenizer, texts: Iterable[str]) -> None:
     """A few unknown characters only get a warning. With many, training would learn nothing."""
+    texts = list(texts)
     lacking = tokenizer.unspellable(texts)
     share = lacking.total() / max(1, sum(map(len, texts)))
     if share > MOST_UNSPELLABLE:

@@ -11,7 +11,7 @@ from rlnlg.nn.protocol import shift_right
 
 @dataclass(frozen=True)
 class BagModel:
-    """Its logits are a row for the last token plus a row for each source token. It compiles fast."""
+    """Logits are a row for the last token plus a row for each source token. It compiles fast."""
 
     size: int = 8
     pad_id: int = 0

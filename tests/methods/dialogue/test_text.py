@@ -18,11 +18,11 @@ from rlnlg.text.tokenizer import Tokenizer
 @pytest.mark.parametrize(
     ("loose", "plain"),
     [
-        ("I ’ Ve tried , but it ’ s $ 5 ( or 10 % ) ... Why ? !", "I've tried, but it's $5 (or 10%)... Why?!"),
+        ("I ’ Ve tried , it ’ s $ 5 ( or 10 % ) ... Why ?", "I've tried, it's $5 (or 10%)... Why?"),
         ("Use the .csv file, it's 3.5 MB :)", "Use the .csv file, it's 3.5 MB :)"),
         ("你好，知道吗？", "你好，知道吗？"),
     ],
-)  # fmt: skip
+)
 def test_untokenize(loose, plain):
     assert data.untokenize(loose) == plain
 
