@@ -9,7 +9,8 @@ def get_config(preset: str = "cpu") -> ConfigDict:
     config = methods.get_config("editor", preset)
     if preset == "cpu":
         config.data.max_length = 48
-        config.drafter.update(max_steps=300, buckets=1, validations=1)  # The source is the start.
-        config.warm_start.update(max_steps=10_000, validations=5)
-        config.dqn.update(max_steps=800, validations=2)
+        config.drafts.update(start="source", beam=1)
+        config.drafter.update(max_steps=50, buckets=1, validations=1)  # Its drafts go unused.
+        config.warm_start.update(max_steps=9000, validations=3)
+        config.dqn.update(max_steps=600, validations=2)
     return config

@@ -15,7 +15,7 @@ from rlnlg.report.table import results_table
 from rlnlg.text.pairs import read_pairs
 
 _HELD_OUT = {"test": 2000, "valid": 1000}
-_COPIES = 6  # Of each training sentence, each with errors of its own.
+_COPIES = 5  # Of each training sentence, each with errors of its own.
 _COMMON = 5  # A changed word form must occur this often.
 
 

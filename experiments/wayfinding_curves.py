@@ -45,7 +45,7 @@ def mean_curve(task: Task, settings: hsmq.Settings, episodes: int, seed: int = 0
 
 
 def quickest_settings(task: Task, settings: hsmq.Settings) -> hsmq.Settings:
-    """Tunes a baseline for the most reward in the paper's episodes, on other seeds than the test."""
+    """Tunes a baseline for the most reward in the paper's episodes, on seeds of its own."""
     choices = [
         settings._replace(optimism=optimism, step_floor=floor)
         for optimism, floor in itertools.product((0.0, 1.0), (0.0, 0.3))

@@ -15,7 +15,8 @@ from rlnlg.report.table import results_table
 
 _FLIPPED_TRIPS = 200  # a map
 _TURN = re.compile(
-    r"\b((?:turn|head|go|bear|veer|hang a|take the)(?: sharp| slightly| to your| to the)? )(left|right)",
+    r"\b((?:turn|head|go|bear|veer|hang a|take the)"
+    r"(?: sharp| slightly| to your| to the)? )(left|right)",
     re.IGNORECASE,
 )
 

@@ -9,6 +9,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from rlnlg.nn.products import Dense, product
+
 # The output comes first. An LSTM's cell follows it.
 State = tuple[Float[Array, "batch size"], ...]
 
@@ -48,7 +50,7 @@ class Recurrent(nn.Module):
 
     def setup(self) -> None:
         width = CELLS[self.cell].gates * self.size
-        self.input = nn.Dense(width)
+        self.input = Dense(width)
         self.kernel = self.param("kernel", nn.initializers.lecun_normal(), (self.size, width))
 
     def __call__(
@@ -108,7 +110,7 @@ def _scan(
 ) -> tuple[Float[Array, "batch length size"], State]:
     def advance(state: State, inputs: tuple[Array, Array]) -> tuple[State, Array]:
         from_input, real = inputs
-        moved = cell.update(state, from_input, state[0] @ kernel)
+        moved = cell.update(state, from_input, product(state[0], kernel))
         state = jax.tree.map(lambda new, old: jnp.where(real[:, None], new, old), moved, state)
         return state, state[0]
 

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rlnlg.errors import UserError
 from rlnlg.nn.attention import attend
+from rlnlg.nn.products import Dense, product
 from rlnlg.nn.protocol import Tree, shift_right
 from rlnlg.nn.recurrent import CELLS, Bidirectional, Recurrent, State
 
@@ -106,10 +107,10 @@ class _Network(nn.Module):
         self.embedding = nn.Embed(sizes.vocabulary_size, sizes.embedding_size)
         self.encoder = [layer(width, sizes.cell) for _ in range(sizes.layers)]
         self.decoder = [Recurrent(hidden, sizes.cell) for _ in range(sizes.layers)]
-        self.key = nn.Dense(hidden, use_bias=False)
-        self.value = nn.Dense(sizes.embedding_size, use_bias=False)
-        self.mix = nn.Dense(sizes.embedding_size)
-        self.output = nn.Dense(sizes.vocabulary_size, use_bias=False)
+        self.key = Dense(hidden, use_bias=False)
+        self.value = Dense(sizes.embedding_size, use_bias=False)
+        self.mix = Dense(sizes.embedding_size)
+        self.output = Dense(sizes.vocabulary_size, use_bias=False)
         self.output_bias = self.param("output_bias", nn.initializers.zeros, sizes.vocabulary_size)
         self.dropout = nn.Dropout(sizes.dropout)
 
@@ -146,7 +147,11 @@ class _Network(nn.Module):
         return self._drop(self._features(memory, outputs))
 
     def project(self, features: Array) -> Array:
-        logits = self.embedding.attend(features) if self.sizes.tied else self.output(features)
+        logits = (
+            product(features, self.embedding.embedding.T)
+            if self.sizes.tied
+            else self.output(features)
+        )
         return logits + self.output_bias
 
     def _features(self, memory: Memory | None, outputs: Array) -> Array:

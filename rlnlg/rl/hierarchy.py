@@ -155,8 +155,8 @@ def flatten(task: Task, features: tuple[Feature, ...], *, max_steps: int) -> Tas
     """The task for flat Q-learning: one agent that chooses among all the primitive actions.
 
     An action is offered whenever the hierarchy could take it next. That includes a call of an agent
-    that has already ended, which does nothing but earn its reward. The calls on the way to an action
-    are not made, so this suits hierarchies in which those have no effect or reward of their own.
+    that has already ended, which does nothing but earn its reward. The calls on the way to an
+    action are not made, so this suits hierarchies in which those have no effect or reward.
     """
     routes: dict[Action, list[tuple[Action, ...]]] = {}
     for *calls, last in _descents(task.root):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import regex
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
 from rlnlg.text.words import UNSPACED_CHARACTER
 
@@ -38,6 +38,12 @@ class Texts:
     @property
     def lengths(self) -> Int[np.ndarray, " texts"]:
         return np.diff(self.bounds)
+
+    @property
+    def follows_no_space(self) -> Bool[np.ndarray, " tokens"]:
+        ends_before = np.append(-1, self.offsets[:, 1])
+        ends_before[self.bounds] = -1
+        return self.offsets[:, 0] == ends_before[:-1]
 
     def covering(self, text: int, start: int, end: int) -> tuple[int, int]:
         """The first and last token that overlap the characters `start:end` of a text."""

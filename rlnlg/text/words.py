@@ -46,4 +46,4 @@ def units(text: str) -> list[str]:
 
 def is_unspaced(text: str) -> bool:
     """Whether the text holds a script that is written without spaces."""
-    return regex.search(UNSPACED_CHARACTER, text) is not None
+    return not text.isascii() and regex.search(UNSPACED_CHARACTER, text) is not None

@@ -118,8 +118,8 @@ class _Loop:
         if hosts.several() and self.history.unlogged:
             return
         stop = int(max(hosts.each_value(signals[0] if signals else 0)))
-        unsaved_seconds = max(hosts.each_value(time.monotonic() - self.saved_at))
-        if stop or unsaved_seconds >= self.save_every:
+        overdue = max(hosts.each_value(time.monotonic() - self.saved_at - self.save_every))
+        if stop or overdue >= 0:
             self.save()
         if stop:
             raise Interrupted(*signals or [stop])
@@ -177,9 +177,11 @@ class _Loop:
     def save(self) -> None:
         self.fetch_metrics()
         self.sound_output()
+        started = time.monotonic()
         if self.folder:
             self.checkpoint.save(self.folder)
         self.saved_at = time.monotonic()
+        self.save_every = _seconds_between_checkpoints(self.saved_at - started)
 
     def diverged(self, what: str) -> UserError:
         kept = "Earlier checkpoints are intact."
@@ -192,9 +194,10 @@ class _Loop:
         )
 
 
-def _seconds_between_checkpoints() -> float:
+def _seconds_between_checkpoints(saving_took: float = 0.0) -> float:
+    """Unless set, rare enough that a large model spends about 2% of its time saving."""
     try:
-        return float(os.environ.get("RLNLG_CHECKPOINT_SECONDS") or 30)
+        return float(os.environ.get("RLNLG_CHECKPOINT_SECONDS") or max(30, 50 * saving_took))
     except ValueError as error:
         raise UserError("RLNLG_CHECKPOINT_SECONDS must be a number.") from error
 

@@ -37,8 +37,8 @@ def get_config(preset: str = "cpu") -> ConfigDict:
     # In tokens. A longer reply loses its end, and a longer context its start.
     config.lengths = {"turn": 32, "context": 40}
     config.decoding = {"beam": 10, "length_penalty": 1.0, "no_repeat_ngram": 3}
-    config.forward = _likelihood(epochs=12.0, max_steps=5000)
-    config.backward = _likelihood(epochs=4.0, max_steps=1500)
+    config.forward = _likelihood(epochs=8.0, max_steps=2800)
+    config.backward = _likelihood(epochs=3.0, max_steps=900)
     # Unless `inputs.dull` or `replies` lists them, the dull replies are the `count` that the
     # forward model gives most often to `probes` inputs.
     config.dull = {"replies": (), "count": 8, "probes": 1000}

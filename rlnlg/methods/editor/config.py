@@ -20,13 +20,13 @@ def get_config(preset: str = "cpu") -> ConfigDict:
     config.generator = "drafter"
     config.tokenizer = settings.tokenizer(size=4096)
     config.model = settings.model(embedding_size=128, dropout=0.1)
-    config.drafter = settings.likelihood(max_steps=2000, validations=5, patience=2)
+    config.drafter = settings.likelihood(epochs=10.0, max_steps=1000, validations=4, patience=2)
     config.drafter.optimizer.learning_rate = 4e-3
 
     config.drafts = ConfigDict()
     config.drafts.start = "auto"  # What is revised. On pairs, `auto` asks validation.
     config.drafts.beam = 4
-    config.drafts.count = 8000  # Training examples to draft, when the editor starts from drafts.
+    config.drafts.count = 6000  # Training examples to draft, when the editor starts from drafts.
 
     config.lexicon = ConfigDict()
     config.lexicon.size = 16_000  # Words with an embedding. Any other can still be kept or copied.
@@ -41,13 +41,13 @@ def get_config(preset: str = "cpu") -> ConfigDict:
     config.network.reach = 3  # Ours may copy source words from this many places to either side.
     config.network.hypotheses = 5  # The paper's chooses among this many of the drafter's words.
 
-    config.warm_start = settings.schedule(epochs=10.0, max_steps=6000, validations=3, patience=2)
+    config.warm_start = settings.schedule(epochs=6.0, max_steps=4000, validations=3, patience=2)
     config.warm_start.roll_in = 2  # The most oracle edits made before a text is shown.
     config.warm_start.clean_share = 0.1  # Of examples that are shown already right.
     config.warm_start.optimizer.update(learning_rate=3e-3, weight_decay=0.05)
 
     config.dqn = ConfigDict()
-    config.dqn.max_steps = 1200  # In each, every actor edits once and the network learns once.
+    config.dqn.max_steps = 800  # In each, every actor edits once and the network learns once.
     config.dqn.actors = 16
     config.dqn.batch_size = 32
     config.dqn.replay_size = 20_000
@@ -113,7 +113,7 @@ _PRESETS = {
         "drafter.buckets": 1,
         "drafter.validations": 2,
         "drafter.optimizer.learning_rate": 1e-2,
-        "lexicon.frequent": 32,
+        "lexicon.frequent": 128,
         "warm_start.max_steps": 600,
         "warm_start.buckets": 1,
         "warm_start.optimizer.learning_rate": 8e-3,

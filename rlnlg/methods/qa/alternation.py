@@ -13,10 +13,12 @@ from rlnlg.methods.qa.crops import Spans
 from rlnlg.methods.qa.evaluate import mean_scores
 from rlnlg.methods.qa.lexicon import GENERATED_TAG, PAD
 from rlnlg.methods.qa.model import Models, human_tag, initialise, knowledge_from
+from rlnlg.methods.qa.pretrained import PretrainedReader, encoder_weights
 from rlnlg.methods.qa.systems import System
 from rlnlg.methods.qa.updates import Examples, Student, reader_step
 from rlnlg.methods.qa.writing import Style, Written, reinforce, write
 from rlnlg.nn.protocol import Tree
+from rlnlg.training.backbone import pretrained_weights
 from rlnlg.training.devices import shard_rows
 from rlnlg.training.optimizer import Learner, Optimizer
 from rlnlg.training.settings import count_steps
@@ -77,6 +79,9 @@ class Supervised:
         # Every system of a run starts from the same weights, which steadies their differences.
         key = jax.random.key(self.context.config.seed)
         params = initialise(self.reader, key, self.knowledge, crop.words, question, tag)
+        if isinstance(self.reader, PretrainedReader):
+            weights = pretrained_weights(self.reader.t5, self.context.config, key)
+            params["params"]["t5"] = jax.device_put(encoder_weights(weights))
         return State(Student(self.optimizer.init(params), params))
 
     def advance(self, state: State, step: int) -> tuple[State, Metrics]:

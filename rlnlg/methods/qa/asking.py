@@ -10,10 +10,9 @@ from jaxtyping import Array
 
 from rlnlg.decoding.beam import beam_search
 from rlnlg.methods.qa.crops import Corpus, Crop, Spans
-from rlnlg.methods.qa.generator import EOS_ID, UNKNOWN_ID, Generator, make_source
 from rlnlg.methods.qa.knowledge import Knowledge
 from rlnlg.methods.qa.lexicon import Words, form_of
-from rlnlg.methods.qa.model import Models
+from rlnlg.methods.qa.model import AnyGenerator, Models
 from rlnlg.methods.qa.picker import pick_answers
 from rlnlg.methods.qa.predict import TrainedReader
 from rlnlg.methods.qa.writing import spell
@@ -91,14 +90,14 @@ class QuestionWriter(NamedTuple):
             crop = corpus.crop(spans.take(rows), settings.crop)
             beams.append(_search(models.generator, settings.max_length, *weights, crop))
         tokens = np.concatenate(beams)[:count].reshape(count * _BEAM, -1)
-        tokens *= (tokens == EOS_ID).any(axis=1, keepdims=True)
+        tokens *= (tokens == models.generator.eos_id).any(axis=1, keepdims=True)
         questions = spell(models, corpus, spans.take(np.repeat(np.arange(count), _BEAM)), tokens)
         return [question[:1].upper() + question[1:] for question in questions]
 
 
 @jax.jit(static_argnames=("generator", "max_length"))
 def _search(
-    generator: Generator,
+    generator: AnyGenerator,
     max_length: int,
     params: Tree,
     knowledge: Knowledge,
@@ -108,12 +107,12 @@ def _search(
     return beam_search(
         generator,
         params,
-        make_source(knowledge, vocabulary, crop),
+        generator.source(knowledge, vocabulary, crop),
         width=_BEAM,
         max_length=max_length,
         length_penalty=1.0,
-        banned=(UNKNOWN_ID,),
-        no_repeat_ngram=2,
+        banned=(generator.unk_id,),
+        no_repeat_ngram=3,
     ).tokens
 
 

@@ -15,6 +15,12 @@ PUBLISHED = {
 PAPER_SYSTEMS = "supervised,context,context_domain,gen,gen_gan,gen_dual,gen_domain,round_trip,gdan"
 
 _PAPER_OPTIMIZER = {"learning_rate": 5e-4, "clip": 10.0, "weight_decay": 0.0, "decay": 0.0}
+_PRETRAINED_TRAINING = {
+    "batch_size": 8,
+    "validations": 3,
+    "optimizer.learning_rate": 1e-3,
+    "optimizer.warmup": 0.05,
+}
 _SMALL = {
     "lexicon.min_count": 2,
     "reader.size": 16,
@@ -64,6 +70,31 @@ _PRESETS = {
         "alternation.max_steps": 500,
         "alternation.warmup_steps": 200,
     },
+    "pretrained": {
+        "systems": "supervised",
+        "data.held_out": 200,
+        "pretrained.adapter_rank": 16,
+        "pretrained.dropout": 0.0,
+        "reader.averaging": 0.98,
+        "picker.epochs": 20.0,
+        "picker.max_steps": 1000,
+        "answers.count": 5000,
+        "generation.max_length": 32,
+        "generation.epochs": 3.0,
+        "generation.max_steps": 300,
+        "supervised.epochs": 4.0,
+        "supervised.max_steps": 1000,
+        "supervised.optimizer.decay": 0.7,
+        "alternation.max_steps": 400,
+        "alternation.labelled_batch_size": 2,
+        "alternation.warmup_steps": 150,
+        "alternation.generator_steps": 5,
+        **{
+            f"{stage}.{key}": value
+            for stage in ("generation", "supervised", "alternation")
+            for key, value in _PRETRAINED_TRAINING.items()
+        },
+    },
     "paper": {
         "systems": PAPER_SYSTEMS,
         "lexicon.learnt_dimensions": 0,
@@ -97,7 +128,7 @@ _PRESETS = {
 
 
 def get_config(preset: str = "cpu") -> ConfigDict:
-    config = settings.base("qa", "unlabelled", "vectors")
+    config = settings.base("qa", "unlabelled", "vectors", "pretrained")
     config.data.held_out = 4000
     config.systems = "supervised,vectors,gdan"  # The last is the one that commands use.
     config.label_rate = 1.0  # The share of the training file's questions that is trained on.

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Array, Bool, Int
 
 from rlnlg.errors import UserError
-from rlnlg.methods.qa.lexicon import Lexicon, Words
+from rlnlg.methods.qa.lexicon import LETTERS_PER_WORD, Lexicon, Words
 from rlnlg.text.batching import NO_ROW, round_width
 from rlnlg.text.offsets import Texts
+from rlnlg.text.tokenizer import Tokenizer
 
 CONTEXT_REACH = 5  # the paper's W
 
@@ -41,14 +43,28 @@ class Crop(NamedTuple):
     last: Any
 
 
-class Corpus:
-    """Texts as the models read them."""
+def contains_answer(crop: Crop, question: Words) -> Bool[Array, " batch"]:
+    """Whether a question holds all its answer's tokens, in order and side by side."""
+    places, length = jnp.arange(question.form.shape[1]), crop.last - crop.first + 1
+    answer = jnp.take_along_axis(crop.words.form, crop.first[:, None] + places, 1, mode="clip")
+    shifted = jnp.pad(question.form, ((0, 0), (0, len(places))))[:, places[:, None] + places]
+    agrees = (shifted == answer[:, None]) | (places >= length[:, None, None])
+    return agrees.all(axis=2).any(axis=1) & (length <= len(places))
 
-    def __init__(self, texts: Texts, lexicon: Lexicon):
+
+class Corpus:
+    """Texts as the models read them. A `pretrained` tokenizer spells words in its pieces."""
+
+    def __init__(self, texts: Texts, lexicon: Lexicon, pretrained: Tokenizer | None = None):
         self.texts = texts
         self.lengths = texts.lengths
         self._table = lexicon.describe(texts.spellings)
         self._tokens = np.append(texts.tokens, -1)
+        if pretrained:  # A word has other pieces when no space comes before it, so two entries.
+            pieces = pretrained.word_pieces(texts.spellings, LETTERS_PER_WORD)
+            letters = np.pad(pieces.reshape(-1, LETTERS_PER_WORD), ((0, 2), (0, 0)))
+            self._table = self._table.take(np.arange(len(letters)) // 2)._replace(letters=letters)
+            self._tokens = np.append(2 * texts.tokens + texts.follows_no_space, -1)
 
     def at(self, rows: np.ndarray, places: Int[np.ndarray, "rows width"]) -> Words:
         """The tokens at some places of some texts. Places outside a text give padding."""

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from rlnlg.methods.qa.crops import Crop
+from rlnlg.methods.qa.crops import Crop, contains_answer
 from rlnlg.methods.qa.knowledge import Knowledge
 from rlnlg.methods.qa.layers import MASKED, TokenEmbedding, drop, rngs
 from rlnlg.methods.qa.lexicon import Words
@@ -43,43 +43,6 @@ class Features(NamedTuple):
     source_ids: Array
 
 
-def make_source(knowledge: Knowledge, vocabulary: Words, crop: Crop) -> Source:
-    """`vocabulary` describes the words that the generator can write without copying."""
-    words, places = crop.words, jnp.arange(crop.words.id.shape[1])
-    ids = extended_ids(words.form, words.form, vocabulary.form, UNKNOWN_ID)
-    in_answer = (places >= crop.first[:, None]) & (places <= crop.last[:, None])
-    return Source(words, knowledge.vectors_of(words), jnp.where(words.real, ids, PAD_ID), in_answer)
-
-
-def to_target(vocabulary: Words, source: Source, question: Words) -> Int[Array, "batch length"]:
-    """A question as the generator would write it, with its end token if there is room."""
-    ids = extended_ids(question.form, source.words.form, vocabulary.form, UNKNOWN_ID)
-    at_end = jnp.arange(ids.shape[1]) == question.real.sum(axis=1, keepdims=True)
-    return jnp.where(question.real, ids, jnp.where(at_end, EOS_ID, PAD_ID))
-
-
-def to_words(vocabulary: Words, source: Source, tokens: Int[Array, "batch length"]) -> Words:
-    """A generated question as the reader reads it. The end token becomes padding."""
-    tokens = jnp.where(tokens == EOS_ID, PAD_ID, tokens)
-    size, rows = len(vocabulary.id), jnp.arange(len(tokens))[:, None]
-
-    def pick(written: Array, copied: Array) -> Array:
-        is_copy = (tokens >= size).reshape(tokens.shape + (1,) * (written.ndim - 1))
-        copies = jnp.asarray(copied)[rows, jnp.maximum(tokens - size, 0)]
-        return jnp.where(is_copy, copies, jnp.asarray(written)[jnp.minimum(tokens, size - 1)])
-
-    return jax.tree.map(pick, vocabulary, source.words)
-
-
-def contains_answer(crop: Crop, question: Words) -> Bool[Array, " batch"]:
-    """Whether a question holds all its answer's tokens, in order and side by side."""
-    places, length = jnp.arange(question.form.shape[1]), crop.last - crop.first + 1
-    answer = jnp.take_along_axis(crop.words.form, crop.first[:, None] + places, 1, mode="clip")
-    shifted = jnp.pad(question.form, ((0, 0), (0, len(places))))[:, places[:, None] + places]
-    agrees = (shifted == answer[:, None]) | (places >= length[:, None, None])
-    return agrees.all(axis=2).any(axis=1) & (length <= len(places))
-
-
 @dataclass(frozen=True)
 class Generator:
     """Meets the `Model` protocol. Its logits are log-probabilities over vocabulary and source."""
@@ -93,6 +56,7 @@ class Generator:
     pad_id = PAD_ID
     bos_id = BOS_ID
     eos_id = EOS_ID
+    unk_id = UNKNOWN_ID
 
     def init(self, key: PRNGKeyArray, source: Source) -> Tree:
         return _Network(self).init(key, source, source.ids)
@@ -110,6 +74,38 @@ class Generator:
 
     def project(self, params: Tree, features: Features) -> Array:
         return self._apply(params, "project", features)
+
+    def source(self, knowledge: Knowledge, vocabulary: Words, crop: Crop) -> Source:
+        """`vocabulary` describes the words that the generator can write without copying."""
+        words, places = crop.words, jnp.arange(crop.words.id.shape[1])
+        ids = extended_ids(words.form, words.form, vocabulary.form, UNKNOWN_ID)
+        in_answer = (places >= crop.first[:, None]) & (places <= crop.last[:, None])
+        return Source(
+            words, knowledge.vectors_of(words), jnp.where(words.real, ids, PAD_ID), in_answer
+        )
+
+    def target(
+        self, vocabulary: Words, source: Source, question: Words
+    ) -> Int[Array, "batch length"]:
+        """A question as the generator would write it, with its end token if there is room."""
+        ids = extended_ids(question.form, source.words.form, vocabulary.form, UNKNOWN_ID)
+        at_end = jnp.arange(ids.shape[1]) == question.real.sum(axis=1, keepdims=True)
+        return jnp.where(question.real, ids, jnp.where(at_end, EOS_ID, PAD_ID))
+
+    def words(self, vocabulary: Words, source: Source, tokens: Int[Array, "batch length"]) -> Words:
+        """A generated question as the reader reads it. The end token becomes padding."""
+        tokens = jnp.where(tokens == EOS_ID, PAD_ID, tokens)
+        size, rows = len(vocabulary.id), jnp.arange(len(tokens))[:, None]
+
+        def pick(written: Array, copied: Array) -> Array:
+            is_copy = (tokens >= size).reshape(tokens.shape + (1,) * (written.ndim - 1))
+            copies = jnp.asarray(copied)[rows, jnp.maximum(tokens - size, 0)]
+            return jnp.where(is_copy, copies, jnp.asarray(written)[jnp.minimum(tokens, size - 1)])
+
+        return jax.tree.map(pick, vocabulary, source.words)
+
+    def contains_answer(self, crop: Crop, question: Words) -> Bool[Array, " batch"]:
+        return contains_answer(crop, question)
 
     def _apply(self, params: Tree, method: str, *arguments: Any, **options: Any) -> Any:
         return _Network(self).apply(params, *arguments, method=method, **options)

@@ -45,7 +45,7 @@ class Words(NamedTuple):
     stem: Any  # a hash of its first letters
     suffix: Any
     shape: Any
-    letters: Any  # has one more axis, of LETTERS_PER_WORD
+    letters: Any  # or a pretrained model's pieces, along one more axis of LETTERS_PER_WORD
 
     @property
     def present(self) -> Any:

@@ -1,7 +1,7 @@
 """A run's models, rebuilt from its config and from the outputs of its stages."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -15,10 +15,20 @@ from rlnlg.methods.qa.knowledge import Knowledge
 from rlnlg.methods.qa.lexicon import HUMAN_TAG, PAD, Lexicon, Words, form_of
 from rlnlg.methods.qa.picker import Picker
 from rlnlg.methods.qa.predict import TrainedReader
+from rlnlg.methods.qa.pretrained import (
+    ASKING_PROMPT,
+    READING_PROMPT,
+    PretrainedGenerator,
+    PretrainedReader,
+    Prompt,
+)
 from rlnlg.methods.qa.reader import READERS, Reader
 from rlnlg.methods.qa.systems import System
 from rlnlg.nn.protocol import Tree
 from rlnlg.text.offsets import Texts
+from rlnlg.training.backbone import Backbone
+
+AnyGenerator = Generator | PretrainedGenerator
 
 _COMMON_QUESTION_WORDS = 50
 
@@ -30,6 +40,7 @@ class Models(NamedTuple):
     lexicon: Lexicon
     longest_answer: int
     question_spellings: list[str]  # what the generator's ids stand for
+    pretrained: Backbone | None = None
 
     @classmethod
     def of(cls, config: ConfigDict, tokenizer_output: Mapping[str, Any]) -> "Models":
@@ -38,15 +49,20 @@ class Models(NamedTuple):
             Lexicon.from_tokenizer(tokenizer_output["tokenizer"]),
             tokenizer_output["longest_answer"],
             [*SPECIAL_SPELLINGS, *tokenizer_output["question_words"]],
+            (start := tokenizer_output["pretrained"]) and Backbone.from_output(start),
         )
 
     def corpus(self, texts: Texts) -> Corpus:
-        return Corpus(texts, self.lexicon)
+        return Corpus(texts, self.lexicon, self.pretrained.tokenizer if self.pretrained else None)
 
     @property
     def reader(self) -> Reader:
         x = self.config.reader
-        return READERS[x.kind](x.size, x.layers, x.dropout, self.longest_answer)
+        sizes = x.size, x.layers, x.dropout, self.longest_answer
+        if self.pretrained:
+            t5: Any = self.pretrained.model
+            return PretrainedReader(*sizes, t5, _prompt(self.pretrained, READING_PROMPT))
+        return READERS[x.kind](*sizes)
 
     def trained_reader(self, params: Tree, knowledge: Knowledge, system: System) -> TrainedReader:
         x = self.config.reader
@@ -57,7 +73,11 @@ class Models(NamedTuple):
         return Picker(self.config.picker.size, self.config.picker.dropout, self.longest_answer)
 
     @property
-    def generator(self) -> Generator:
+    def generator(self) -> AnyGenerator:
+        if self.pretrained:
+            tokenizer, t5 = self.pretrained
+            prompt = _prompt(self.pretrained, ASKING_PROMPT)
+            return PretrainedGenerator(**vars(t5), prompt=prompt, unk_id=tokenizer.unk_id)
         x, size = self.config.generation, len(self.question_spellings)
         return Generator(size, x.embedding_size, x.size, x.dropout, x.bidirectional)
 
@@ -69,6 +89,11 @@ class Models(NamedTuple):
             field[:UNKNOWN_ID] = 0
         words.form[1:UNKNOWN_ID] = -1
         return jax.device_put(words)
+
+
+def _prompt(pretrained: Backbone, parts: Sequence[str]) -> Prompt:
+    ids = pretrained.tokenizer.encode(parts)
+    return tuple(tuple(ids[row][:-1].tolist()) for row in range(len(ids)))
 
 
 @jax.jit(static_argnums=0)

@@ -22,7 +22,9 @@ from rlnlg.methods.qa.reader import READERS
 from rlnlg.methods.qa.systems import SYSTEMS, chosen_systems
 from rlnlg.methods.qa.writing import training_pair
 from rlnlg.nn.protocol import Tree
+from rlnlg.nn.t5 import T5
 from rlnlg.rl.losses import likelihood_loss
+from rlnlg.training.backbone import pretrained_start, pretrained_weights
 from rlnlg.training.devices import shard_rows
 from rlnlg.training.optimizer import Learner, Optimizer
 from rlnlg.training.settings import count_steps, require_choice
@@ -30,7 +32,7 @@ from rlnlg.training.stage import Context, Stage, Training, Validation
 from rlnlg.training.steps import likelihood_step
 
 _LOG = logging.getLogger(__name__)
-_INPUTS = ("label_rate", "inputs.unlabelled", "inputs.vectors")
+_INPUTS = ("label_rate", "inputs.unlabelled", "inputs.vectors", "inputs.pretrained", "pretrained")
 _WORDS = ("tokenizer", "all_words")
 _VALIDATION_ROWS = 2048
 _LONGEST_ANSWER = 48  # the most that the labels can raise reader.longest_answer to
@@ -53,10 +55,12 @@ def stages(config: ConfigDict) -> list[Stage]:
         Stage("all_words", partial(_words, True), ("lexicon",), ("tokenizer",)),
         Stage("picker", _picker, ("picker",), _WORDS),
         Stage("answers", _answers, ("answers", "picker"), (*_WORDS, *["picker"] * picked)),
-        Stage("generator", _generator, ("generation",), _WORDS),
+        Stage("generator", _generator, ("generation", "inputs.pretrained"), _WORDS),
     ]
     readers = [_reader_stage(name) for name in chosen_systems(config)]
     needed = {parent for stage in readers for parent in stage.parents}
+    if config.inputs.pretrained:  # Its questions are worth having, whatever the reader learns from.
+        needed |= {"generator", "all_words"}
     if "generator" in needed or ("answers" in needed and picked):
         needed.add("picker")  # `rlnlg questions` picks its answers with it, whatever training did
     return [stage for stage in shared if stage.name in needed] + readers
@@ -73,6 +77,10 @@ def _check(config: ConfigDict) -> None:
         )
     if config.reader.kind == "paper" and config.reader.layers < 2:
         raise UserError("The paper's reader needs 2 layers or more: its last sees no question.")
+    if config.inputs.pretrained and (
+        config.reader.kind == "paper" or "gen_gan" in chosen_systems(config)
+    ):
+        raise UserError("The paper's reader and gen_gan cannot start from --pretrained.")
     for key in _COUNTS:
         if config[key] < 1:
             raise UserError(f"{key} must be above zero, not {config[key]}.")
@@ -80,7 +88,11 @@ def _check(config: ConfigDict) -> None:
 
 def _reader_stage(name: str) -> Stage:
     system = SYSTEMS[name]
-    settings: tuple[str, ...] = ("reader", "alternation" if system.questions else "supervised")
+    settings: tuple[str, ...] = (
+        "reader",
+        "inputs.pretrained",
+        "alternation" if system.questions else "supervised",
+    )
     parents = ("tokenizer", system.words, *["answers"] * bool(system.questions))
     if system.questions == "generator":
         settings, parents = (*settings, "generation"), (*parents, "generator")
@@ -103,6 +115,7 @@ def _tokenizer(context: Context) -> dict[str, Any]:
         "tokenizer": lexicon.to_tokenizer(),
         "longest_answer": max(config.reader.longest_answer, min(usual_length, _LONGEST_ANSWER)),
         "question_words": question_words(questions, paragraphs, rows, size),
+        "pretrained": pretrained_start(config, paragraphs.strings + questions.strings),
     }
 
 
@@ -139,13 +152,18 @@ def _generator(context: Context) -> Training:
             examples.crop(rows, settings.crop, step),
             examples.questions(rows, settings.max_length),
         )
-        return training_pair(knowledge, vocabulary, crop, questions)
+        return training_pair(generator, knowledge, vocabulary, crop, questions)
+
+    def start(pair: Tree) -> Tree:
+        if isinstance(generator, T5):
+            return pretrained_weights(generator, context.config, key)
+        return initialise(generator, key, pair[0])
 
     return _likelihood_training(
         context,
         settings,
         batch=batch,
-        start=lambda pair: initialise(generator, key, pair[0]),
+        start=start,
         update=lambda optimizer, x, pair: likelihood_step(generator, optimizer, x, *pair, key),
         loss=lambda params, pair: _likelihood_loss(generator, params, *pair)[0],
     )

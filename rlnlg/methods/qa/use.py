@@ -15,6 +15,7 @@ from rlnlg.methods.qa.systems import SYSTEMS, chosen_systems
 from rlnlg.nn.protocol import Tree
 from rlnlg.text.documents import Passage, as_passages
 from rlnlg.text.labels import Label
+from rlnlg.training.generation import Generator
 from rlnlg.training.run import Run
 from rlnlg.training.settings import require_choice
 
@@ -58,6 +59,13 @@ class QuestionAnswerer:
         writer = QuestionWriter(self.models, self.reader, self.all_words, picker, generator)
         return writer.pairs(as_passages(documents), per_passage)
 
+    @property
+    def generator(self) -> Generator:
+        """The question generator of a pretrained run, which `rlnlg export` writes."""
+        if not self.models.pretrained:
+            raise UserError(f"{self._run.folder} did not start from --pretrained.")
+        return Generator(*self.models.pretrained, self.generator_weights)
+
     @cached_property
     def all_words(self) -> Knowledge:
         if SYSTEMS[self.name].words == "all_words":
@@ -67,7 +75,7 @@ class QuestionAnswerer:
     @cached_property
     def generator_weights(self) -> Tree:
         """The system's own or, if it has none, those learnt by maximum likelihood."""
-        if all(SYSTEMS[name].questions != "generator" for name in chosen_systems(self._run.config)):
+        if not self._run.stage_folder("generator").exists():
             raise UserError(
                 f"{self._run.folder} has no generator. Train with gdan among its systems."
             )

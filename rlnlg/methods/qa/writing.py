@@ -9,19 +9,10 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rlnlg.decoding.stepwise import Decoded, greedy, sample
 from rlnlg.methods.qa.crops import Corpus, Crop, Spans
-from rlnlg.methods.qa.generator import (
-    EOS_ID,
-    UNKNOWN_ID,
-    Generator,
-    Source,
-    contains_answer,
-    make_source,
-    to_target,
-    to_words,
-)
+from rlnlg.methods.qa.generator import EOS_ID
 from rlnlg.methods.qa.knowledge import Knowledge
 from rlnlg.methods.qa.lexicon import Words
-from rlnlg.methods.qa.model import Models
+from rlnlg.methods.qa.model import AnyGenerator, Models
 from rlnlg.methods.qa.rewards import advantages
 from rlnlg.nn.protocol import Tree
 from rlnlg.rl.losses import Rollout
@@ -45,23 +36,23 @@ class Style(NamedTuple):
 
 
 class Written(NamedTuple):
-    source: Source
+    source: Tree
     samples: Decoded
     question: Words
     contains_answer: Float[Array, ""]  # the share of the batch
 
 
-@jax.jit
+@jax.jit(static_argnames="generator")
 def training_pair(
-    knowledge: Knowledge, vocabulary: Words, crop: Crop, question: Words
-) -> tuple[Source, Array]:
-    source = make_source(knowledge, vocabulary, crop)
-    return source, to_target(vocabulary, source, question)
+    generator: AnyGenerator, knowledge: Knowledge, vocabulary: Words, crop: Crop, question: Words
+) -> tuple[Tree, Array]:
+    source: Tree = generator.source(knowledge, vocabulary, crop)
+    return source, generator.target(vocabulary, source, question)
 
 
 @jax.jit(static_argnames=("generator", "style"))
 def write(
-    generator: Generator,
+    generator: AnyGenerator,
     style: Style,
     params: Tree,
     knowledge: Knowledge,
@@ -70,23 +61,23 @@ def write(
     key: PRNGKeyArray,
     step: int,
 ) -> Written:
-    source = make_source(knowledge, vocabulary, crop)
+    source: Tree = generator.source(knowledge, vocabulary, crop)
     limits: dict = {
         "max_length": style.max_length,
-        "banned": () if style.writes_unknown else (UNKNOWN_ID,),
+        "banned": () if style.writes_unknown else (generator.unk_id,),
     }
     if style.greedy:
         samples = greedy(generator, params, source, **limits)
     else:
         samples = sample(generator, params, source, jax.random.fold_in(key, step), **limits)
     tokens = jnp.pad(samples.tokens, ((0, 0), (0, style.width - style.max_length)))
-    question = to_words(vocabulary, source, tokens)
-    return Written(source, samples, question, contains_answer(crop, question).mean())
+    question = generator.words(vocabulary, source, tokens)
+    return Written(source, samples, question, generator.contains_answer(crop, question).mean())
 
 
 @jax.jit(static_argnames="generator", donate_argnames="learner")
 def reinforce(
-    generator: Generator,
+    generator: AnyGenerator,
     optimizer: Optimizer,
     learner: Learner,
     written: Written,
@@ -101,6 +92,8 @@ def reinforce(
 
 def spell(models: Models, paragraphs: Corpus, spans: Spans, tokens: np.ndarray) -> list[str]:
     """Questions as text, given the tokens written for crops that were centred on `spans`."""
+    if models.pretrained:
+        return models.pretrained.tokenizer.decode(tokens)
     starts = paragraphs.starts_around(spans, models.config.generation.crop)
     size, questions = len(models.question_spellings), []
     for text, start, row in zip(spans.text, starts, np.asarray(tokens).tolist(), strict=True):

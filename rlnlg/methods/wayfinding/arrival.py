@@ -84,7 +84,7 @@ def _closing(place: Place, is_goal: bool) -> list[Step]:
 
 
 def _plainly_named(building: Building, door: Way, landmark: Landmark | None) -> Landmark | None:
-    """Drops a name that needs counting: "the second office" is less clear than a number or a door."""
+    """Drops a name that needs counting: "the second office" is less clear than a number."""
     if landmark is None:
         return None
     noun = door.end.noun.casefold()

@@ -123,7 +123,7 @@ def _frozen(agent: Agent, weight: Callable[[Action], Rule]) -> Agent:
 def _flat_row(state: State) -> Value:
     """What the flat learner sees: all that bears on its next choice, alignment levels aside.
 
-    The plain union of the agents' features has over 4^35 values, and would never repeat. Leaving out
+    The union of the agents' features has over 4^35 values, and would never repeat. Leaving out
     the levels, and whatever is settled or not yet due, gives it a table that it can fill.
     """
     begun = (state["text_strategy"] == 1) & (state["info_structure"] == 1)

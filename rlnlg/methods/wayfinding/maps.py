@@ -158,7 +158,7 @@ def _units(settings: Fields) -> tuple[float, float]:
     if y_axis not in ("up", "down"):
         # A wrong guess would swap every left and right.
         raise settings.error(
-            "say which way y points, with --y-axis or the field y_axis: down (as in a picture) or up"
+            "say which way y points, with --y-axis or a y_axis field: down (as in a picture) or up"
         )
     return scale, -scale if y_axis == "down" else scale
 

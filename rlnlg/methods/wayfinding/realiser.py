@@ -160,7 +160,7 @@ class _Voice:
         return Clause(words, step.place, is_imperative=False)
 
     def _whereabouts(self, plan: Plan) -> str:
-        """Says "the end of the corridor" in full just once, and not right after naming a corridor."""
+        """Says "the end of the corridor" in full once, and not right after naming a corridor."""
         understood = self._said_end or isinstance(self._topic, str)
         cue = plan.step.cue
         words = self._landmark(plan) if plan.naming or cue is None else self._refer(cue)

@@ -1,4 +1,4 @@
-"""The paper's two rewards, and the priors behind them. The paper publishes no priors: these are ours."""
+"""The paper's two rewards, and the priors behind them. It publishes none, so these are ours."""
 
 from collections.abc import Sequence
 

@@ -69,9 +69,8 @@ def draw_route(noise: Value) -> State:
 
 def draw_instruction(noise: Value) -> Instruction:
     """Draws the paper's next action and focus, and then the circumstances that a map would give."""
-    drawn = draw(
-        noise, form=len(_FORM_DRAWS), focus=2, optional=4, anchor=3, relatum=3, detail=2, known=2, names=7
-    )  # fmt: skip
+    circumstances = {"optional": 4, "anchor": 3, "relatum": 3, "detail": 2, "known": 2, "names": 7}
+    drawn = draw(noise, form=len(_FORM_DRAWS), focus=2, **circumstances)
     form = lookup(_FORM_DRAWS, drawn["form"])
     kind = lookup(_KIND_OF_FORM, form)
     moves = kind < KINDS.index("locating")

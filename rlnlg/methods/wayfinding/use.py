@@ -37,7 +37,7 @@ def load(run: Run, system: str | None = None) -> Writer:
 
 
 def default_writer() -> Writer:
-    """The hierarchical policy at its default settings. Only the first call trains, or imports JAX."""
+    """The hierarchical policy, as by default. Only the first call trains, or imports JAX."""
     task, path = system_task("hierarchical"), _cache_path()
     try:
         with np.load(path) as saved:

@@ -4,4 +4,6 @@ from rlnlg.training.run import Run
 
 
 def holds_t5(run: Run) -> bool:
-    return "generator" in run.config and "t5" in run.output("tokenizer")
+    if "pretrained" not in run.config:
+        return False
+    return bool(run.config.inputs.pretrained) or "t5" in run.output("tokenizer")

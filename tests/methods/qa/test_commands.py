@@ -85,7 +85,7 @@ def test_mistakes_in_answer(rlnlg, qa_run, documents, arguments, message):
 @pytest.mark.parametrize(
     ("flag", "message"),
     [
-        ("--pretrained=t5-small", "qa does not take --pretrained"),
+        ("--reward=a.py:b", "qa does not take --reward"),
         ("--config.systems=gdan,gan", "not 'gan'"),
         ("--config.label_rate=10", "label_rate must be"),
         ("--config.reader.stride=999", "would be skipped"),

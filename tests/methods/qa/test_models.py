@@ -2,8 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from rlnlg.methods.qa.crops import Corpus, Crop
-from rlnlg.methods.qa.generator import contains_answer
+from rlnlg.methods.qa.crops import Corpus, Crop, contains_answer
 from rlnlg.methods.qa.knowledge import Knowledge
 from rlnlg.methods.qa.lexicon import GENERATED_TAG, HUMAN_TAG, PAD, Lexicon
 from rlnlg.methods.qa.matching import pair_matches, sentence_numbers

@@ -89,7 +89,9 @@ def test_the_generator_copies_unknown_words_and_never_emits_padding(trainer):
 
     # What the reader is given, turned back into the generator's ids, is what it wrote.
     crop = system.answers.crop(system.answers.rows(0, 16), written.source.ids.shape[1])
-    _, target = training_pair(system.knowledge, system.vocabulary, crop, written.question)
+    _, target = training_pair(
+        system.generator, system.knowledge, system.vocabulary, crop, written.question
+    )
     ended = (tokens == EOS_ID).any(axis=1)
     np.testing.assert_array_equal(np.asarray(target)[ended, : tokens.shape[1]], tokens[ended])
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from rlnlg.methods.wayfinding import data, maps, use
@@ -23,14 +25,14 @@ def demo():
 
 @pytest.fixture
 def build():
-    """A building from `id=(x, y)` or `id=(x, y, fields)`, and chains of ids such as "a b c, b d"."""
+    """A building from `id=(x, y)` or `id=(x, y, fields)`, and chains of ids like "a b c, b d"."""
 
     def make(chains, **places):
         nodes = [
             {"id": id_, "x": x, "y": y, **dict(*more)} for id_, (x, y, *more) in places.items()
         ]
         ids = [chain.split() for chain in chains.split(",")]
-        edges = [{"source": a, "target": b} for c in ids for a, b in zip(c, c[1:], strict=False)]
+        edges = [{"source": a, "target": b} for c in ids for a, b in pairwise(c)]
         return maps.from_node_link({"nodes": nodes, "edges": edges})
 
     return make

@@ -60,7 +60,8 @@ def test_mistakes_get_a_line(rlnlg, arguments, message):
 def test_the_second_call_imports_no_jax(cache_file, tmp_path):
     shutil.copytree(cache_file.parent, tmp_path / "rlnlg")
     arguments = ["route", "demo", *TRIP]
-    code = f"import sys; from rlnlg.cli import main; main.run({arguments}); print('jax' in sys.modules)"
+    code = f"import sys; from rlnlg.cli import main; main.run({arguments})"
+    code += "; print('jax' in sys.modules)"
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
     printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
     assert "kitchen" in printed

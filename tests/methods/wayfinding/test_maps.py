@@ -11,7 +11,14 @@ from rlnlg.errors import UserError
 from rlnlg.methods.wayfinding import data, evaluate, maps
 from rlnlg.methods.wayfinding.search import find_route
 
-CLEAN = 'id,name,floor,x,y,links\na,"café, east",0,0,0,b\nb,,0,0,7.5,c; d\nc,,0,5,7.5,\nd,Lift A,0,-2,7.5,e\ne,Lift A,1,-2,7.5,\n'
+CLEAN = """\
+id,name,floor,x,y,links
+a,"café, east",0,0,0,b
+b,,0,0,7.5,c; d
+c,,0,5,7.5,
+d,Lift A,0,-2,7.5,e
+e,Lift A,1,-2,7.5,
+"""
 
 
 def read(tmp_path, content, name="my map.csv", **options):
@@ -34,7 +41,8 @@ def contents(building):
         CLEAN.replace("\n", "\r\n\r\n").encode("cp1252"),
         "Plan of the annex\n"
         + CLEAN.replace("id,name,floor,x,y,links", "ID,Name,Level,X (m),Y (m),Connects to"),
-        "id;name;floor;x;y;links\na;café, east;G;0;0;B\nb;;G;0;7,5;c, d\nc;;G;5 m;7,5\nd;Lift A;G;-2;7,5;e\ne;Lift A;1st;-2;7,5\n",
+        "id;name;floor;x;y;links\na;café, east;G;0;0;B\nb;;G;0;7,5;c, d\n"
+        "c;;G;5 m;7,5\nd;Lift A;G;-2;7,5;e\ne;Lift A;1st;-2;7,5\n",
     ],
 )
 def test_a_csv_as_people_save_it(tmp_path, variant):

@@ -149,7 +149,7 @@ def test_with_no_heading_the_reader_is_first_oriented(writer, demo, start, goal,
 def test_step_free_takes_the_lift(writer, demo):
     assert "stairs" in writer.directions(demo, "003", "101").text
     step_free = writer.directions(demo, "003", "101", step_free=True)
-    assert "take it up to floor 1" in step_free.text.lower()
+    assert "take the lift up to floor 1" in step_free.text.lower()
     assert "stairs0" not in step_free.path
 
 

@@ -15,7 +15,7 @@ _PASSING = r"(?:pass(?:ing)?(?: by)?|(?:walk|mov)(?:e|ing)? past|go(?:ing)? thro
 _NOUN_PHRASE = re.compile(
     rf"(?:(?:the|an?|some) )?(?:(?P<rank>{_RANK}) )?"
     r"(?P<label>end of the corridor|dead end|side corridor|room (?!on |at )\S+|\S+)"
-    rf"(?: {_SIDE}| at the (?P<where>.+))?"
+    rf"(?: {_SIDE}| at the (?:next )?(?P<where>.+))?"
 )
 _CLAUSES = [
     ("stop", r"you are already there|your destination is right there"),

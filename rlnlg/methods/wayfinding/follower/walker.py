@@ -32,7 +32,7 @@ class Walker:
         self.trail.append(node)
 
     def walk_until(self, arrived: Callable[[], object], times: int = 1) -> None:
-        """Keeps to the corridor, and straight on at junctions, until `arrived` has held so often."""
+        """Keeps to the corridor, and straight on at junctions, until `arrived` holds so often."""
         first = self.nearest(0)
         self.trail = [self.here]
         self.step_to(first)
