@@ -24,7 +24,7 @@ demo: install
 	  | $(BIN)/rlnlg edit runs/demo --trace
 
 test: install
-	$(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --quiet --numprocesses 2 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

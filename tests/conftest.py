@@ -17,6 +17,13 @@ def pytest_sessionstart():
     devices.prepare()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share trained runs and compiled steps, so they go to one worker."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of public corpora that RLNLG_DATA names."""

@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from benchmarks.harness import Timing, timed
 
 _PAD, _BOS, _EOS = 0, 1, 2
-_BLEU = BLEU(tokenize="none", smooth_method="add-k", smooth_value=1, effective_order=True)
+BLEU_ON_IDS = BLEU(tokenize="none", smooth_method="add-k", smooth_value=1, effective_order=True)
 
 
 class Translator(nn.Module):
@@ -28,9 +28,9 @@ class Translator(nn.Module):
         hidden, size = self.mix.shape
         self.encoder = nn.LSTM(size, hidden // 2, batch_first=True, bidirectional=True)
         self.decoder = nn.LSTM(size, hidden, batch_first=True)
-        _load(self.encoder, weights["encoder_0"]["forward"])
-        _load(self.encoder, weights["encoder_0"]["backward"], "_reverse")
-        _load(self.decoder, weights["decoder_0"])
+        load_lstm(self.encoder, weights["encoder_0"]["forward"])
+        load_lstm(self.encoder, weights["encoder_0"]["backward"], "_reverse")
+        load_lstm(self.decoder, weights["decoder_0"])
 
     def embed(self, tokens: Tensor) -> Tensor:
         return nn.functional.embedding(tokens, self.table) * self.table.shape[1] ** 0.5 / 2
@@ -112,7 +112,7 @@ def _rewards(tokens: Tensor, targets: np.ndarray) -> Tensor:
 
     groups = zip(tokens.reshape(len(targets), -1, tokens.shape[1]).tolist(), targets, strict=True)
     scores = [
-        [_BLEU.sentence_score(text(row), [text(target.tolist())]).score for row in rows]
+        [BLEU_ON_IDS.sentence_score(text(row), [text(target.tolist())]).score for row in rows]
         for rows, target in groups
     ]
     return torch.tensor(scores) / 100
@@ -123,7 +123,7 @@ def _parameter(array: np.ndarray) -> nn.Parameter:
 
 
 @torch.no_grad()
-def _load(lstm: nn.LSTM, layer: dict, direction: str = "") -> None:
+def load_lstm(lstm: nn.LSTM, layer: dict, direction: str = "") -> None:
     """The gates come in the same order. Ours adds 1 to the forget gate's input."""
     values = {
         "weight_ih": layer["input"]["kernel"].T,

@@ -1,7 +1,6 @@
 """Dialogues: `__eou__` lines, JSON with `turns` or chat `messages`, and message logs in tables."""
 
 import itertools
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
@@ -12,13 +11,11 @@ from rlnlg.errors import UserError
 from rlnlg.text.files import file_type, read_json, read_json_lines, report_skipped, stream_lines
 from rlnlg.text.tables import column_name, read_table
 from rlnlg.text.times import readings_in_seconds
-from rlnlg.text.words import tidy
+from rlnlg.text.words import printable
 
 Dialogue = tuple[str, ...]  # Its turns. The speaker changes with each.
 
 _END_OF_TURN = "__eou__"
-# Colour codes and control characters, which a model would learn to send to a terminal.
-_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f]")
 _SPEAKERLESS_ROLES = ("system", "developer", "tool", "function")
 _USUAL_NAMES = {
     "text": ("text", "message", "utterance", "content", "body"),
@@ -76,7 +73,7 @@ def _turns(messages: Iterable[_Message]) -> Dialogue:
     turns: list[str] = []
     last_speaker = ""
     for message in messages:
-        if text := tidy(_CONTROLS.sub("", message.text)):
+        if text := printable(message.text):
             speaker = unicodedata.normalize("NFKC", message.speaker).casefold().strip(" .:")
             turns.append(f"{turns.pop()} {text}" if speaker and speaker == last_speaker else text)
             last_speaker = speaker

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rlnlg.errors import UserError
 from rlnlg.text.files import file_type, read_json, read_json_lines, read_lines, report_skipped
 from rlnlg.text.tables import column_name, read_table
-from rlnlg.text.words import tidy
+from rlnlg.text.words import printable
 
 # What else people call the two columns, when the config does not name them.
 _OTHER_NAMES = {
@@ -134,7 +134,7 @@ def _from_text_files(
         if sum("\t" in line.strip() for line in lines) > len(lines) / 2:
             pairs += _from_records(_records(path, names, encoding), path, names)
         else:
-            pairs += [Pair(tidy(line)) for line in lines]
+            pairs += [Pair(printable(line)) for line in lines]
     return pairs
 
 
@@ -153,5 +153,5 @@ def _from_parallel(paths: list[Path], encoding: str | None) -> list[Pair]:
 
 
 def _pair(texts: Iterable[str], fields: Mapping[str, Any] | None = None) -> Pair:
-    source, *targets = map(tidy, texts)
+    source, *targets = map(printable, texts)
     return Pair(source, tuple(filter(None, targets)), fields)

@@ -12,12 +12,18 @@ UNSPACED_CHARACTER = rf"[{_UNSPACED}]"
 WORD = rf" ?(?:(?:(?<= )')?{_LETTERS}(?:[-'’.,:/&]{_LETTERS})*|<unk>|-+|\.+|\S)"
 
 _WORD = regex.compile(WORD)
+_CONTROLS = regex.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _UNIT = regex.compile(rf"{UNSPACED_CHARACTER}|[^\s{_UNSPACED}]+")
 
 
 def tidy(text: str) -> str:
     """One line, with single spaces."""
     return " ".join(text.split())
+
+
+def printable(text: str) -> str:
+    """`tidy`, less the colour and control codes that a model would learn to send to a terminal."""
+    return tidy(text if text.isprintable() else _CONTROLS.sub("", text))
 
 
 def split_words(text: str) -> list[str]:

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from ml_collections import ConfigDict
 
 from rlnlg.methods.editor.edits import (
     Edit,
@@ -42,6 +43,11 @@ class Rules:
     target_period: int
     td_weight: float
     imitation_weight: float
+
+    @classmethod
+    def from_config(cls, settings: ConfigDict) -> "Rules":
+        values = {name: settings[name] for name in cls.__annotations__ if name in settings}
+        return cls(**values, imitates=settings.imitation_weight > 0)
 
 
 class Situation(NamedTuple):

@@ -182,11 +182,8 @@ def _learn_q_values(context: Context) -> Training:
     settings, reviser = context.config.dqn, Reviser.of(context.config, context.parents)
     columns = reviser.lexicon.encode(*_examples(context))
     optimizer = jax.device_put(Optimizer.from_config(settings.optimizer, settings.max_steps))
-    names = (name for name in Rules.__annotations__ if name in settings)
-    rules = Rules(
-        **{name: settings[name] for name in names}, imitates=settings.imitation_weight > 0
-    )
-    update = partial(dqn_step, reviser.network, reviser.frozen, optimizer, jax.device_put(rules))
+    rules = jax.device_put(Rules.from_config(settings))
+    update = partial(dqn_step, reviser.network, reviser.frozen, optimizer, rules)
     key, falling_steps = context.key, settings.epsilon_decay * settings.max_steps
 
     def advance(state: DqnState, step: int) -> tuple[DqnState, dict]:

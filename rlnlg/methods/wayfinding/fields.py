@@ -7,7 +7,7 @@ from typing import Any
 
 from rlnlg.errors import UserError
 from rlnlg.text.tables import column_name
-from rlnlg.text.words import tidy
+from rlnlg.text.words import printable
 
 _OTHER_NAMES = {
     "id": ("node", "place_id"),
@@ -88,7 +88,7 @@ class Fields:
             return "; ".join(map(str, value))
         if isinstance(value, float):  # pandas writes a gap as NaN, and 214 beside it as 214.0
             value = "" if math.isnan(value) else int(value) if value.is_integer() else value
-        return re.sub(r"[\x00-\x1f\x7f-\x9f]", "", tidy(str(value)))
+        return printable(str(value))
 
     def identifier(self, name: str) -> str | int:
         value = self._required(name)

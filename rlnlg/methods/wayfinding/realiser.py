@@ -34,10 +34,8 @@ class Plan(NamedTuple):
         return any(decision.action == f"expand_{name}" for decision in self.decisions)
 
     def wording(self, slot: str) -> str:
-        chosen = (
-            d.action for d in self.decisions if d.agent in LEAVES and LEAVES[d.agent].slot == slot
-        )
-        return next(chosen, "")
+        variants = {v for leaf in LEAVES.values() if leaf.slot == slot for v in leaf.variants}
+        return next((d.action for d in self.decisions if d.action in variants), "")
 
 
 def realise(plans: list[Plan]) -> tuple[str, list[Clause]]:

@@ -3,24 +3,27 @@
 import io
 import itertools
 import json
+import random
 
 import pytest
 
 from rlnlg import methods
 from rlnlg.training.run import Run
+from tests.compilations import compiled_at_most
 
 THINGS, PEOPLE = "茶酒花书鱼", "张王李赵刘陈杨黄周吴"
 DULL = "不知道。"
 
 
 def log_rows():
-    """Three in five questions get the dull reply, so a likelihood model always gives it."""
+    """Three in five questions, at random, get the dull reply. A likelihood model gives it."""
     topics = itertools.product(PEOPLE, PEOPLE, THINGS)
+    chance = random.Random(0)
     for number, (first, second, thing) in enumerate(topics):
         good = [f"{thing}很好。", f"谁卖{thing}？", f"店里有{thing}。"]
         for turn in [
             f"{first}{second}要{thing}吗？",
-            *([DULL] * 3 if number // 5 % 5 < 3 else good),
+            *([DULL] * 3 if chance.random() < 0.6 else good),
         ]:
             yield f"{number},{turn}\n"
 
@@ -37,10 +40,11 @@ def folder(tmp_path_factory):
     config.dull.count = 1
     config.decoding.length_penalty = 0.0
     for stage in (config.forward, config.backward):
-        stage.update(max_steps=200, batch_size=32, optimizer={"learning_rate": 1e-2})
+        stage.update(max_steps=100, batch_size=32, optimizer={"learning_rate": 1e-2})
     for stage in (config.mmi_policy, config.rl):
         stage.update(max_steps=40, max_length=8, optimizer={"learning_rate": 3e-3})
-    methods.train(config, root / "run")
+    with compiled_at_most(likelihood_step=2, mutual_information_step=1, self_play_step=1):
+        methods.train(config, root / "run")
     return root / "run"
 
 

@@ -6,10 +6,12 @@ import pytest
 from rlnlg import methods
 from rlnlg.methods.editor.demo import demo_pairs
 from rlnlg.training.run import Run
+from tests.compilations import compiled_at_most
 
 SMALL_DEMO = {
     "data.held_out": 100,
     "drafts.beam": 1,
+    "lexicon.frequent": 32,
     "drafter.max_steps": 2,
     "model.embedding_size": 8,
     "model.hidden_size": 8,
@@ -29,7 +31,8 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("editor") / "run"
     config = methods.get_config("editor", "demo")
     config.update_from_flattened_dict(SMALL_DEMO)
-    methods.train(config, folder)
+    with compiled_at_most(likelihood_step=1, imitation_step=1, dqn_step=1):
+        methods.train(config, folder)
     return shutil.move(folder, folder.with_name("moved run"))
 
 

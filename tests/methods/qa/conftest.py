@@ -6,6 +6,7 @@ from rlnlg.methods.qa.alternation import trainer_for
 from rlnlg.methods.qa.systems import SYSTEMS
 from rlnlg.training.run import Run
 from rlnlg.training.stage import Context
+from tests.compilations import compiled_at_most
 
 
 @pytest.fixture(scope="session")
@@ -27,7 +28,8 @@ def qa_run(tmp_path_factory):
         }
     )
     folder = tmp_path_factory.mktemp("qa") / "run"
-    methods.train(config, folder)
+    with compiled_at_most(picker_step=1, likelihood_step=1, reader_step=1, reinforce=1):
+        methods.train(config, folder)
     return Run(folder)
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from rlnlg import methods
 from rlnlg.methods.seq2seq.demo import demo_pairs
+from tests.compilations import compiled_at_most
 
 SMOKE = ("train", "seq2seq", "--preset=smoke")
 ENTRY = "3:15 to York via Bath, platform 2"
@@ -16,7 +17,8 @@ ENTRY = "3:15 to York via Bath, platform 2"
 def run(tmp_path_factory):
     folder, config = tmp_path_factory.mktemp("run"), methods.get_config("seq2seq", "smoke")
     config.mle_longer.update(config.mle)
-    methods.train(config, folder)
+    with compiled_at_most(likelihood_step=1, rollout=1, update=2):
+        methods.train(config, folder)
     return folder
 
 
