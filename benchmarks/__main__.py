@@ -32,6 +32,7 @@ def table_row(comparison: Comparison, peak: float) -> dict[str, str]:
         "ratio": f"{comparison.ratio:.2f}",
         "target": f"{comparison.target:g}",
         "compiling, s": f"{max(ours.first_seconds - ours.seconds, 0):.1f}",
+        "ratio of first calls": f"{peer.first_seconds / ours.first_seconds:.2f}",
         "share of peak": f"{comparison.flops / ours.seconds / peak:.0%}"
         if comparison.flops
         else "",
@@ -44,17 +45,16 @@ def main(argv: list[str]) -> None:
     peak = peak_flops()
     print(f"{hardware}; a matrix product peaks at {peak / 1e9:.0f} GFLOP/s")
     modules = argv[1:] or sorted(path.stem for path in (_HERE / "cases").glob("[a-z]*.py"))
-    comparisons = [
-        comparison
-        for name in modules
-        for comparison in importlib.import_module(f"benchmarks.cases.{name}").measure(
+    saved = _HERE / "out" / "ratios.json"
+    saved.parent.mkdir(exist_ok=True)
+    ratios, rows = json.loads(saved.read_text()) if saved.exists() else {}, {}
+    for name in modules:
+        for result in importlib.import_module(f"benchmarks.cases.{name}").measure(
             Path(_DATA.value)
-        )
-    ]
-    print(results_table({c.case: table_row(c, peak) for c in comparisons}, corner="case"))
-    (_HERE / "out").mkdir(exist_ok=True)
-    ratios = {comparison.case: comparison.ratio for comparison in comparisons}
-    (_HERE / "out" / "ratios.json").write_text(json.dumps(ratios, indent=2) + "\n")
+        ):
+            ratios[result.case], rows[result.case] = result.ratio, table_row(result, peak)
+        saved.write_text(json.dumps(ratios, indent=2) + "\n")
+    print(results_table(rows, corner="case"))
 
 
 if __name__ == "__main__":

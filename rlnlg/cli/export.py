@@ -28,5 +28,6 @@ def run(arguments: list[str], flags: FlagValues) -> None:
     common.start_jax(flags)
     from rlnlg.training.pretrained.export import export
 
-    export(*methods.load(folder, flags.system).generator, out)
+    tokenizer, model, params = methods.load(folder, flags.system).generator
+    export(tokenizer, model, params, out)
     _LOG.info("Wrote %s", out)

@@ -46,7 +46,8 @@ def run(arguments: list[str], flags: FlagValues) -> None:
     Run(arguments[0]).require_method("seq2seq")
     if flags.seed is not None and not flags.temperature:
         raise UserError("--seed needs a --temperature above 0. Other decoding has no chance in it.")
-    options = {name: flags[name].value for name in _INTEGERS | _FLOATS if flags[name].present}
+    given = (name for name in _INTEGERS | _FLOATS if flags[name].present)
+    options = {name: getattr(flags, name) for name in given}
     common.start_jax(flags)
     import jax
 

@@ -51,7 +51,7 @@ def _samples(summary: Summary) -> Iterator[Row]:
 def _write(path: Path, rows: Iterable[Row]) -> None:
     rows = list(rows)
     columns = list(dict.fromkeys(column for row in rows for column in row))
-    lines = [columns, *([row.get(column) for column in columns] for row in rows)]
+    lines: list[list[Any]] = [columns, *([row.get(column) for column in columns] for row in rows)]
     # Where a spreadsheet splits at semicolons or tabs, quotes keep a text in one cell.
     writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows(map(_cell, line) for line in lines)

@@ -126,7 +126,8 @@ class Task:
     @functools.cached_property
     def levels(self) -> tuple[tuple[Agent, ...], ...]:
         """The agents by their distance from the root."""
-        levels, level = [], (self.root,)
+        levels = []
+        level: tuple[Agent, ...] = (self.root,)
         while level:
             levels.append(level)
             children = (action.calls for agent in level for action in agent.actions)

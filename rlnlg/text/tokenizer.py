@@ -99,7 +99,7 @@ class Tokenizer:
             for row, form in zip(forms, (f"▁{word}", word or "▁"), strict=True):
                 ids = [token.id for token in model.tokenize(form)[:most]]
                 row[: len(ids)] = ids
-        self._report([words[row] for row in np.flatnonzero((table == self.unk_id).any((1, 2)))])
+        self._report([*itertools.compress(words, (table == self.unk_id).any(axis=(1, 2)))])
         return table
 
     def unspellable(self, texts: Iterable[str]) -> Counter[str]:

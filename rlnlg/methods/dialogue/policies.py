@@ -45,7 +45,7 @@ def mutual_information(context: Context) -> Training:
 
 def self_play(context: Context) -> Training:
     settings, backbone = context.config.rl, Backbone.from_output(context.parents["tokenizer"])
-    game = _game(context, backbone, settings).replace(discount=settings.discount)
+    game = _game(context, backbone, settings)
     key, width, pad_id = _key(context), settings.max_length, backbone.model.pad_id
     openings = encode_messages(backbone.tokenizer, context.parents["openings"], width)
 
@@ -85,6 +85,7 @@ def _game(context: Context, backbone: Backbone, settings: ConfigDict) -> updates
         scorers=Scorers(parents["forward"], parents["backward"], dull, config.cosine_floor),
         weights=config.rewards.to_dict(),
         optimizer=Optimizer.from_config(settings.optimizer, settings.max_steps),
+        discount=settings.get("discount", 1.0),
     )
     return jax.device_put(game)
 

@@ -1,7 +1,7 @@
 """What a reply earns. Only frozen models score it, so the policy cannot move its own reward."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +22,11 @@ REPLY_TERMS = ("ease", "flow", "coherence")
 TOKEN_TERMS = ("specificity", "novelty", "fluency", "anchor")
 
 _MOST_SPECIFIC = 3.0
+
+
+class Summarizer(Model, Protocol):
+    def summarize(self, params: Tree, source: Tokens) -> Float[Array, "batch size"]:
+        """A vector for each whole text."""
 
 
 @struct.dataclass
@@ -51,8 +56,13 @@ class DullReplies:
             next_tokens[path, column], weights[path, column] = reply, 1 / len(reply) / len(replies)
         depths = np.array([len(prefix) for prefix in prefixes])
         last_tokens = np.array([prefix[-1] if prefix else 0 for prefix in prefixes])
+        longest = max(map(len, replies))
         return cls(
-            *jax.device_put((depths, last_tokens, next_tokens, weights)), max(map(len, replies))
+            jnp.asarray(depths),
+            jnp.asarray(last_tokens),
+            jnp.asarray(next_tokens),
+            jnp.asarray(weights),
+            longest,
         )
 
 
@@ -100,18 +110,18 @@ def coherence(
 
 
 def reward_terms(
-    model: Model, scorers: Scorers, state: State, context: Tokens, reply: Decoded
+    model: Summarizer, scorers: Scorers, state: State, context: Tokens, reply: Decoded
 ) -> dict[str, PerReply | PerToken]:
     """Every term. Under `jit`, one that is not used is not computed."""
     forward, said = scorers.forward, closed(model, reply.tokens)
     in_context = score(model, forward, context, reply.tokens)
     alone = score(model, forward, jnp.full((len(context), 1), model.eos_id), reply.tokens)
-    vectors = (model.summarize(forward, turn) for turn in (state.earlier, said))
+    earlier, now = (model.summarize(forward, turn) for turn in (state.earlier, said))
     has_spoken = state.earlier[:, 0] != model.pad_id
     repeats = _repeats(state.earlier, reply.tokens) & (reply.tokens != model.eos_id) & reply.mask
     return {
         "ease": ease_of_answering(model, forward, scorers.dull, said),
-        "flow": jnp.where(has_spoken, information_flow(*vectors, scorers.cosine_floor), 0),
+        "flow": jnp.where(has_spoken, information_flow(earlier, now, scorers.cosine_floor), 0),
         "coherence": coherence(model, scorers.backward, state.message, reply.tokens, in_context),
         "specificity": jnp.where(repeats, 0, jnp.minimum(in_context - alone, _MOST_SPECIFIC)),
         "novelty": -1.0 * repeats,

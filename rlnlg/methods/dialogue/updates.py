@@ -11,9 +11,9 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from rlnlg.decoding.stepwise import Decoded, repeat_rows, sample
 from rlnlg.methods.dialogue.objectives import reinforce_advantages, tree_advantages
-from rlnlg.methods.dialogue.rewards import REPLY_TERMS, PerReply, Scorers, reward_terms
+from rlnlg.methods.dialogue.rewards import REPLY_TERMS, PerReply, Scorers, Summarizer, reward_terms
 from rlnlg.methods.dialogue.turns import State, Tokens, closed
-from rlnlg.nn.protocol import Model, Tree
+from rlnlg.nn.protocol import Tree
 from rlnlg.rl.baselines import leave_one_out
 from rlnlg.rl.losses import Rollout
 from rlnlg.training.optimizer import Learner, Optimizer
@@ -26,7 +26,7 @@ Update = tuple[Learner, dict[str, Array]]
 class Game:
     """All that stays fixed while a policy learns. Sizes are static, and the rest is traced."""
 
-    model: Model = struct.field(pytree_node=False)
+    model: Summarizer = struct.field(pytree_node=False)
     samples: int = struct.field(pytree_node=False)  # For each context.
     context_length: int = struct.field(pytree_node=False)
     banned: tuple[int, ...] = struct.field(pytree_node=False)
@@ -92,8 +92,10 @@ def tree_step(
 
     lengths = moves.reply.lengths
     edges = np.cumsum([len(level.reply.tokens) for level in levels[:-1]], dtype=int)
-    by_level = (jnp.split(x, edges) for x in (rewards, moves.reply.log_probs.sum(1) / lengths))
-    slopes = jnp.concatenate(tree_advantages(*by_level, game.samples, game.discount))
+    earned, likely = (
+        jnp.split(x, edges) for x in (rewards, moves.reply.log_probs.sum(1) / lengths)
+    )
+    slopes = jnp.concatenate(tree_advantages(earned, likely, game.samples, game.discount))
     # The policy gradient averages over the replies, and this objective over the openings.
     advantages = slopes / lengths * len(lengths) / len(openings)
     return _learn(game, learner, moves, advantages[:, None] + token_rewards, means)
@@ -140,8 +142,16 @@ def _move(
 ) -> Moves:
     width = state.message.shape[1]
     context = state.context(game.model.pad_id, min(game.context_length, 2 * width))
-    options = {"max_length": width, "samples": samples, "banned": game.banned, "prefix": prefix}
-    reply = sample(game.model, params, context, key, **options)
+    reply = sample(
+        game.model,
+        params,
+        context,
+        key,
+        max_length=width,
+        samples=samples,
+        banned=game.banned,
+        prefix=prefix,
+    )
     return Moves(repeat_rows(state, samples), context, reply)
 
 

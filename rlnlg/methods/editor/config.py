@@ -1,5 +1,7 @@
 """The editor's settings. The values here are the `cpu` preset."""
 
+from typing import Any
+
 from ml_collections import ConfigDict
 
 from rlnlg.training import settings
@@ -87,7 +89,7 @@ _PAPER_OPTIMIZER = {
     "decay": 0.0,
 }
 
-_PRESETS = {
+_PRESETS: dict[str, dict[str, Any]] = {
     "smoke": {
         **_sizes(8, 8),
         "data.held_out": 8,

@@ -36,7 +36,8 @@ class Corpus:
         return self._windows(self.pairs.validation, "validation")
 
     def _windows(self, pairs: list[Pair], part: str) -> list[Window]:
-        windows, skipped = [], 0
+        windows: list[Window] = []
+        skipped = 0
         for pair in pairs:
             sources = cut(words_of(pair.source), self.max_length)
             for text in pair.targets:

@@ -110,7 +110,7 @@ class Lexicon:
         for row, spelling in zip(rows, spellings, strict=False):
             traits = self._traits(spelling)
             row[: len(traits)] = traits
-        return Words(*rows[:, :5].T, letters=rows[:, 5:])
+        return Words._make([*rows[:, :5].T, rows[:, 5:]])
 
     def _traits(self, spelling: str) -> list[int]:
         form, word = form_of(spelling), word_of(spelling)

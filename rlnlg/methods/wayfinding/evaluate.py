@@ -40,7 +40,8 @@ def evaluate(run: Run, sites: list[Site]) -> Evaluation:
     if not trips:
         raise UserError("No place on these maps can be reached from another.")
     described = described_trips(sites)
-    results, samples = {}, []
+    results = {}
+    samples: list[Record] = []
     for system in SYSTEMS:
         writer = use.load(run, system)
         results[system] = {

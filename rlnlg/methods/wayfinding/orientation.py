@@ -68,7 +68,7 @@ def _references(building: Building, place: Place) -> Iterator[Reference]:
     """What lies in just one direction from here, the easiest to spot first."""
     directions = building.level_ways(place)
     glimpsed = {way: _glimpsed(building, way) for way in directions}
-    found = []
+    found: list[tuple[float, int, Reference]] = []
     for way in directions:
         elsewhere = _labels(place).union(*(glimpsed[w] for w in directions if w is not way))
         for effort, label, reference in _things_along(building, way):

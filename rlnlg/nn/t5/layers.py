@@ -82,7 +82,8 @@ class Linear(Layer):
         outputs = multiply(inputs, kernel[...].astype(dtype), real)
         if not rank:
             return outputs
-        down, up = (self.get_variable("adapters", name).astype(dtype) for name in ("down", "up"))
+        adapter = self.variables["adapters"]
+        down, up = adapter["down"].astype(dtype), adapter["up"].astype(dtype)
         return outputs + (inputs @ down * (ADAPTER_GAIN / rank)) @ up
 
 

@@ -86,7 +86,8 @@ def read_model(config: Mapping[str, Any], tensors: Tensors) -> tuple[T5, Tree]:
 
 
 def write_weights(model: T5, params: Tree) -> dict[str, np.ndarray]:
-    weights, tensors = flatten_dict(params, sep="/"), {}
+    weights = flatten_dict(params, sep="/")
+    tensors: dict[str, np.ndarray] = {}
     for ours, theirs, matrix in _weights(model):
         weight = np.asarray(weights[ours], np.float32)
         parts = np.split(weight.T if matrix else weight, len(theirs))

@@ -38,7 +38,8 @@ def rebuild(fields: dict[str, Any]) -> T5:
         return T5(**fields)
     frozen = _FROZEN.get(saved["digest"]) or FrozenWeights(replicate(saved["weights"]))
     _FROZEN[saved["digest"]] = frozen
-    return T5(**fields | {"frozen": frozen})
+    fields = fields | {"frozen": frozen}
+    return T5(**fields)
 
 
 def require_spellable(tokenizer: Tokenizer, texts: Iterable[str]) -> None:
