@@ -9,8 +9,9 @@ from rlnlg.training.settings import flatten
 def get_config(preset: str = "paper") -> ConfigDict:
     config = methods.get_config("editor", preset)
     if preset == "paper":
-        # Half a million edits, in batches that suit an accelerator.
-        config.dqn.update(max_steps=2000, actors=256, batch_size=256, replay_size=100_000)
+        # Short enough for two cores. The preset itself makes the paper's two million edits.
+        config.drafter.update(epochs=10.0, validations=2)
+        config.dqn.update(max_steps=500, actors=32, batch_size=32, validations=1)
     return config
 
 
@@ -19,8 +20,9 @@ def our_editor() -> dict:
     ours = methods.get_config("editor")
     ours.network.update(embedding_size=100, hidden_size=100)
     ours.lexicon.size = 10_000
-    ours.warm_start.update(max_steps=1000, buckets=1, validations=1)
-    ours.dqn.update(max_steps=1000, validations=2)
+    ours.warm_start.optimizer.learning_rate = 6e-3
+    ours.warm_start.update(max_steps=600, batch_size=32, buckets=1, validations=1)
+    ours.dqn.update(max_steps=300, validations=1)
     return flatten(
         {name: ours[name] for name in ("lexicon", "network", "warm_start", "dqn", "stopping")}
     )

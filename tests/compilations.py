@@ -19,4 +19,5 @@ def compiled_at_most(**shapes):
     finally:
         monitoring.unregister_event_duration_listener(count)
     assert any(counts[name] for name in shapes), counts
-    assert {name: counts[name] for name in shapes if counts[name] > shapes[name]} == {}
+    for name, most in shapes.items():
+        assert counts[name] <= most, f"{name} was compiled {counts[name]} times"

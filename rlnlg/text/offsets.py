@@ -41,7 +41,7 @@ class Texts:
 
     @property
     def follows_no_space(self) -> Bool[np.ndarray, " tokens"]:
-        ends_before = np.append(-1, self.offsets[:, 1])
+        ends_before = np.append([-1], self.offsets[:, 1])
         ends_before[self.bounds] = -1
         return self.offsets[:, 0] == ends_before[:-1]
 

@@ -22,7 +22,7 @@ def get_config(preset: str = "cpu") -> ConfigDict:
     config.generator = "drafter"
     config.tokenizer = settings.tokenizer(size=4096)
     config.model = settings.model(embedding_size=128, dropout=0.1)
-    config.drafter = settings.likelihood(epochs=10.0, max_steps=1000, validations=4, patience=2)
+    config.drafter = settings.likelihood(epochs=10.0, max_steps=800, validations=4, patience=2)
     config.drafter.optimizer.learning_rate = 4e-3
 
     config.drafts = ConfigDict()

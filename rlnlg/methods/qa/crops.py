@@ -59,12 +59,12 @@ class Corpus:
         self.texts = texts
         self.lengths = texts.lengths
         self._table = lexicon.describe(texts.spellings)
-        self._tokens = np.append(texts.tokens, -1)
+        self._tokens = np.append(texts.tokens, [-1])
         if pretrained:  # A word has other pieces when no space comes before it, so two entries.
             pieces = pretrained.word_pieces(texts.spellings, LETTERS_PER_WORD)
             letters = np.pad(pieces.reshape(-1, LETTERS_PER_WORD), ((0, 2), (0, 0)))
             self._table = self._table.take(np.arange(len(letters)) // 2)._replace(letters=letters)
-            self._tokens = np.append(2 * texts.tokens + texts.follows_no_space, -1)
+            self._tokens = np.append(2 * texts.tokens + texts.follows_no_space, [-1])
 
     def at(self, rows: np.ndarray, places: Int[np.ndarray, "rows width"]) -> Words:
         """The tokens at some places of some texts. Places outside a text give padding."""

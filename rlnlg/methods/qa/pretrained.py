@@ -125,7 +125,7 @@ def _joined(pieces: Pieces) -> Tokens:
 
 def _one_each(tokens: Tree, batch: int) -> Pieces:
     """Each token as a word of one piece."""
-    tokens = jnp.asarray(tokens)
+    tokens = jnp.asarray(tokens, jnp.int32)
     tokens = jnp.broadcast_to(tokens, (batch, tokens.shape[1]))
     return jnp.pad(tokens[..., None], ((0, 0), (0, 0), (0, LETTERS_PER_WORD - 1)))
 

@@ -22,7 +22,7 @@ def get_config(preset: str = "cpu") -> ConfigDict:
     config = settings.base("wayfinding")
     config.learning = ConfigDict(
         {
-            "episodes": 200_000,  # An episode is one route.
+            "episodes": 40_000,  # An episode is one route.
             "discount": 0.99,
             "epsilon": 0.01,
             "optimism": 1.0,  # What an untried action is worth, in the targets of other actions.

@@ -51,7 +51,7 @@ def default_writer() -> Writer:
 def _train_and_cache(path: Path) -> dict[str, Any]:
     from rlnlg.methods.wayfinding.train import train_alone
 
-    _LOG.info("Learning how to give directions. This takes a few seconds, and happens once.")
+    _LOG.info("Learning how to give directions. This takes under a minute, and happens once.")
     tables = train_alone(config.get_config())["tables"]
     arrays = {f"{name}.{part}": x for name, table in tables.items() for part, x in table.items()}
     try:

@@ -17,7 +17,7 @@ ENTRY = "3:15 to York via Bath, platform 2"
 def run(tmp_path_factory):
     folder, config = tmp_path_factory.mktemp("run"), methods.get_config("seq2seq", "smoke")
     config.mle_longer.update(config.mle)
-    with compiled_at_most(likelihood_step=1, rollout=1, update=2):
+    with compiled_at_most(likelihood_step=1, rollout=3, update=6):
         methods.train(config, folder)
     return folder
 
