@@ -10,7 +10,7 @@ def get_config(preset: str = "paper") -> ConfigDict:
     config = methods.get_config("editor", preset)
     if preset == "paper":
         # Short enough for two cores. The preset itself makes the paper's two million edits.
-        config.drafter.update(epochs=10.0, validations=2)
+        config.drafter.update(epochs=6.0, validations=1)
         config.dqn.update(max_steps=500, actors=32, batch_size=32, validations=1)
     return config
 

@@ -25,7 +25,9 @@ ENGLISH_DULL_REPLIES = (
     "I have no idea.",
 )
 # Leaves only the paper's three reward terms.
-PAPER_REWARDS = {f"rewards.{term}": 0.0 for term in ("specificity", "novelty", "fluency", "anchor")}
+PAPER_REWARDS = {
+    f"rewards.{term}": 0.0 for term in ("specificity", "novelty", "rarity", "fluency", "anchor")
+}
 
 
 def get_config(preset: str = "cpu") -> ConfigDict:
@@ -50,20 +52,21 @@ def get_config(preset: str = "cpu") -> ConfigDict:
         "flow": 0.25,
         "coherence": 0.5,
         # The rest are paid for each token, and are not the paper's.
-        "specificity": 0.3,
+        "specificity": 0.5,
         "novelty": 0.3,
+        "rarity": 0.6,
         "fluency": 0.1,
         "anchor": 0.2,
     }
     config.cosine_floor = 1e-3
     config.mmi_policy = _policy(
-        max_steps=600,
+        max_steps=400,
         batch_size=32,
         forced_tokens=4,  # The curriculum starts with this many of the human reply's tokens,
         curriculum=0.3,  # and reaches none after this share of the steps.
     )
     config.rl = _policy(
-        max_steps=400,
+        max_steps=300,
         batch_size=8,
         objective="reinforce",  # Or "tree", the form in the paper's first version.
         first_turns=2,

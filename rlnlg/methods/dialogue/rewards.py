@@ -1,4 +1,4 @@
-"""What a reply earns. Only frozen models score it, so the policy cannot move its own reward."""
+"""What a reply earns. The models that score it are frozen, so the policy cannot move them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -12,16 +12,18 @@ from jaxtyping import Array, Bool, Float, Int
 from rlnlg.decoding.scoring import score
 from rlnlg.decoding.stepwise import Decoded
 from rlnlg.methods.dialogue.turns import State, Tokens, closed
-from rlnlg.nn.protocol import Model, Tree, unpadded_lengths
+from rlnlg.nn.protocol import Model, Tree, shift_right, unpadded_lengths
 from rlnlg.text.tokenizer import Tokenizer
 
 PerReply = Float[Array, " batch"]
 PerToken = Float[Array, "batch length"]
 
 REPLY_TERMS = ("ease", "flow", "coherence")
-TOKEN_TERMS = ("specificity", "novelty", "fluency", "anchor")
+TOKEN_TERMS = ("specificity", "novelty", "rarity", "fluency", "anchor")
 
 _MOST_SPECIFIC = 3.0
+_PAIR_BINS = 1 << 18
+_USUAL_BATCH = 128
 
 
 class Summarizer(Model, Protocol):
@@ -109,6 +111,20 @@ def coherence(
     return _mean(model, forward_log_probs, reply) + _mean(model, backward_log_probs, message)
 
 
+def rarity(model: Model, reply: Decoded) -> PerToken:
+    """Lower for a token that follows the same token in many replies of this batch.
+
+    The frozen models cannot see which replies the policy has made its stock ones. This can.
+    """
+    before = shift_right(reply.tokens, model.bos_id).astype(jnp.uint32)
+    pairs = (before * 40_503 + reply.tokens.astype(jnp.uint32)) % _PAIR_BINS
+    others = jnp.zeros(_PAIR_BINS).at[pairs].add(reply.mask * 1.0)[pairs] - reply.mask
+    values = -jnp.log1p(others * _USUAL_BATCH / len(pairs))
+    # Every reply has to end, so its end earns neither more nor less than a word.
+    words = reply.mask & (reply.tokens != model.eos_id)
+    return jnp.where(words, values, (values * words).sum() / jnp.maximum(words.sum(), 1))
+
+
 def reward_terms(
     model: Summarizer, scorers: Scorers, state: State, context: Tokens, reply: Decoded
 ) -> dict[str, PerReply | PerToken]:
@@ -125,6 +141,7 @@ def reward_terms(
         "coherence": coherence(model, scorers.backward, state.message, reply.tokens, in_context),
         "specificity": jnp.where(repeats, 0, jnp.minimum(in_context - alone, _MOST_SPECIFIC)),
         "novelty": -1.0 * repeats,
+        "rarity": rarity(model, reply),
         "fluency": in_context,
         "anchor": in_context - reply.log_probs,
     }
