@@ -34,6 +34,7 @@ from rlnlg.training.steps import likelihood_step
 _LOG = logging.getLogger(__name__)
 _INPUTS = ("label_rate", "inputs.unlabelled", "inputs.vectors", "inputs.pretrained", "pretrained")
 _WORDS = ("tokenizer", "all_words")
+_FEWEST_LABELS = 1000
 _VALIDATION_ROWS = 2048
 _LONGEST_ANSWER = 48  # the most that the labels can raise reader.longest_answer to
 _COUNTS = (
@@ -109,6 +110,12 @@ def _tokenizer(context: Context) -> dict[str, Any]:
         size=config.lexicon.size,
     )
     _, spans = data.train.located()
+    if config.inputs.data and not config.inputs.pretrained and len(questions) < _FEWEST_LABELS:
+        _LOG.warning(
+            "%d labels are too few to train a reader from nothing. Start from a pretrained model, "
+            "as with --pretrained google/flan-t5-small.",
+            len(questions),
+        )
     usual_length = int(np.percentile(spans.last - spans.first + 1, 95))
     size = config.generation.vocabulary_size
     return {
