@@ -11,7 +11,7 @@ def get_config(preset: str = "paper") -> ConfigDict:
     if preset == "paper":
         # Short enough for two cores. The preset itself makes the paper's two million edits.
         config.drafter.update(epochs=6.0, validations=1)
-        config.dqn.update(max_steps=500, actors=32, batch_size=32, validations=1)
+        config.dqn.update(max_steps=200, actors=32, batch_size=32, validations=1)
     return config
 
 
@@ -22,7 +22,7 @@ def our_editor() -> dict:
     ours.lexicon.size = 10_000
     ours.warm_start.optimizer.learning_rate = 6e-3
     ours.warm_start.update(max_steps=600, batch_size=32, buckets=1, validations=1)
-    ours.dqn.update(max_steps=300, validations=1)
+    ours.dqn.update(max_steps=200, validations=1)
     return flatten(
         {name: ours[name] for name in ("lexicon", "network", "warm_start", "dqn", "stopping")}
     )

@@ -28,7 +28,8 @@ _ERRORS = flags.DEFINE_string("errors", None, "the JFLEG folder; runs the error-
 _SEEDS = flags.DEFINE_list("seeds", ["0", "1", "2"], "of the paper's table")
 
 _PARTS = {"test": 1000, "valid": 1000, "train": 10_000}
-_EPSILONS = (0.05, 0.1, 0.2, 0.5)
+_EPSILONS = (0.0, 0.05, 0.1, 0.2, 0.5)
+_EXPLORED = 256  # Of the unseen sentences.
 _PUBLISHED = {
     "published: draft": {"seen": "0.425", "unseen": "0.107"},
     "published: editor": {"seen": "0.494", "unseen": "0.228"},
@@ -68,7 +69,7 @@ def paper_table(sentences: list[str], workdir: Path) -> None:
                         mean_bleu(Editor(run, system), texts)
                     )
             for epsilon in _EPSILONS:
-                score = mean_bleu(Editor(run, epsilon=epsilon), tests["unseen"])
+                score = mean_bleu(Editor(run, epsilon=epsilon), tests["unseen"][:_EXPLORED])
                 scores[f"{variant}: editor, epsilon {epsilon}"]["unseen"].append(score)
     table = {
         row: {

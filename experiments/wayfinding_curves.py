@@ -41,7 +41,9 @@ def run(sites: list[Site], picture: Path) -> None:
 
 def mean_curve(task: Task, settings: hsmq.Settings, episodes: int, seed: int = 0) -> np.ndarray:
     keys = jax.random.split(jax.random.key(seed), RUNS)
-    return np.asarray(hsmq.learning_curves(task, keys, settings, episodes=episodes).mean(axis=0))
+    return np.asarray(
+        hsmq.learning_curves(task, keys, settings, episodes=episodes).mean(axis=0), float
+    )
 
 
 def quickest_settings(task: Task, settings: hsmq.Settings) -> hsmq.Settings:
