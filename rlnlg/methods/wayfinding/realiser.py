@@ -11,6 +11,7 @@ from rlnlg.methods.wayfinding.rewards import NAMINGS, STRATEGIES
 from rlnlg.methods.wayfinding.steps import Landmark, Step
 from rlnlg.rl.hierarchy import Decision
 
+_SLOTS = {variant: leaf.slot for leaf in LEAVES.values() for variant in leaf.variants}
 _PARTICIPLES = {"pass": "passing", "walk": "walking", "move": "moving", "go": "going"}
 _WALKED_ON = ("bridge", "ramp", "steps", "walkway", "balcony", "landing", "path", "street", "road")
 
@@ -34,8 +35,7 @@ class Plan(NamedTuple):
         return any(decision.action == f"expand_{name}" for decision in self.decisions)
 
     def wording(self, slot: str) -> str:
-        variants = {v for leaf in LEAVES.values() if leaf.slot == slot for v in leaf.variants}
-        return next((d.action for d in self.decisions if d.action in variants), "")
+        return next((d.action for d in self.decisions if _SLOTS.get(d.action) == slot), "")
 
 
 def realise(plans: list[Plan]) -> tuple[str, list[Clause]]:
