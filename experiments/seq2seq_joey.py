@@ -93,7 +93,7 @@ class Joey:
 
     def ids(self, texts: list[str]) -> list[list[int]]:
         sequences = self.tokenizer.encode(texts)
-        return [sequences[row].tolist() for row in range(len(texts))]
+        return [sequences[row][:-1].tolist() for row in range(len(texts))]
 
 
 def prepare(folder: str) -> Joey:

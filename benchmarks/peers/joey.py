@@ -5,28 +5,17 @@ Its training manager's logging and tokenising are left out, which can only favou
 
 import logging
 import time
-from types import SimpleNamespace
 
 import torch
-from joeynmt.batch import Batch
 from joeynmt.datasets import SentenceBatchSampler, TokenBatchSampler
-from joeynmt.model import build_model
-from joeynmt.search import search
-from joeynmt.vocabulary import Vocabulary
-from torch.nn.utils.rnn import pad_sequence
 
 from benchmarks.harness import timed
+from benchmarks.peers.joey_model import new_model, translate, update
 
 _PROBE_EXAMPLES = 512
 
 
-def new_model(vocabulary_size, size, dropout, label_smoothing):
-    # Joey orders the four special tokens differently. Every other id is the same as ours.
-    specials = SimpleNamespace(lang_tags=[], sep_token=None, sep_id=None)
-    for position, name in enumerate(("unk", "pad", "bos", "eos")):
-        setattr(specials, f"{name}_token", f"<{name}>")
-        setattr(specials, f"{name}_id", position)
-    vocabulary = Vocabulary([str(id) for id in range(4, vocabulary_size)], specials)
+def recurrent_model(vocabulary_size, size, dropout, label_smoothing):
     shared = {"type": "recurrent", "rnn_type": "lstm", "num_layers": 1}
     shared["embeddings"] = {"embedding_dim": size, "dropout": dropout, "scale": True}
     decoder = {"attention": "luong", "input_feeding": False, "init_hidden": "last"}
@@ -36,43 +25,14 @@ def new_model(vocabulary_size, size, dropout, label_smoothing):
         "encoder": shared | {"hidden_size": size // 2, "bidirectional": True},
         "decoder": shared | decoder | {"hidden_size": size, "hidden_dropout": dropout},
     }
-    model = build_model(config, vocabulary, vocabulary)
-    model.loss_function = ("crossentropy", label_smoothing)
-    return model
-
-
-def make_batch(model, sources, targets=None):
-    """From lists of our ids, without end tokens."""
-
-    def padded(rows, first=()):
-        tensors = [torch.tensor([*first, *row, model.eos_index]) for row in rows]
-        return pad_sequence(tensors, batch_first=True, padding_value=model.pad_index)
-
-    batch = Batch(
-        src=padded(sources),
-        src_length=torch.tensor([len(row) + 1 for row in sources]),
-        src_prompt_mask=None,
-        trg=targets and padded(targets, [model.bos_index]),
-        trg_prompt_mask=None,
-        indices=torch.arange(len(sources)),
-        device=torch.device("cpu"),
-        pad_index=model.pad_index,
-        eos_index=model.eos_index,
-    )
-    batch.sort_by_src_length()
-    return batch
+    return new_model(config, vocabulary_size, label_smoothing)
 
 
 def train(model, optimizer, pairs, plan):
     """One update for each list of rows. Gives the last batch's loss for a token."""
     model.train()
     for rows in plan:
-        batch = make_batch(model, *zip(*(pairs[row] for row in rows), strict=True))
-        loss = model(return_type="loss", **vars(batch))[0] / batch.ntokens
-        optimizer.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimizer.step()
+        loss = update(model, optimizer, [pairs[row] for row in rows])
     return loss.item()
 
 
@@ -96,17 +56,14 @@ def stock_plans(pairs, batch_size):
 def decode(model, batches, width, max_length):
     """Gives the number of tokens written."""
     model.eval()
-    written = 0
-    for sources in batches:
-        outputs = search(model, make_batch(model, sources), max_length, width, 1.0)[0].tolist()
-        written += sum([*row, model.eos_index].index(model.eos_index) for row in outputs)
-    return written
+    outputs = (translate(model, sources, beam=width, max_length=max_length) for sources in batches)
+    return sum(len(row) for rows in outputs for row in rows)
 
 
 def measure(sizes, pairs, batch_size, learning_rate, same_batches, test_batches, beam, max_length):
     logging.disable(logging.WARNING)
     torch.manual_seed(0)
-    model = new_model(**sizes)
+    model = recurrent_model(**sizes)
     optimizer = torch.optim.Adam(model.parameters(), learning_rate, betas=(0.9, 0.98), fused=True)
 
     def seconds_an_example(plan):
