@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parent.parent
 PEERS_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
+RELEASED_RUNS = ROOT / "tests" / "released" / "format_1"
 
 
 class Timing(NamedTuple):
