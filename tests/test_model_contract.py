@@ -12,7 +12,7 @@ import pytest
 
 from rlnlg.decoding.beam import beam_search
 from rlnlg.decoding.scoring import score
-from rlnlg.decoding.stepwise import greedy, sample
+from rlnlg.decoding.stepwise import greedy, repeat_rows, sample
 from rlnlg.methods.qa import generator as questions
 from rlnlg.methods.qa.lexicon import LETTERS_PER_WORD, Words
 from rlnlg.nn.seq2seq import Seq2Seq
@@ -115,6 +115,27 @@ def test_a_beam_holds_different_texts_with_their_true_scores_best_first(case):
     np.testing.assert_allclose(again, flat.log_probs, atol=1e-4)
     assert (np.diff(np.asarray(beams.log_probs).sum(axis=-1)) <= 0).all()
     assert all(len(np.unique(tokens, axis=0)) == 3 for tokens in np.asarray(beams.tokens))
+
+
+@pytest.mark.parametrize("case", ["lstm", "gru with copying"], indirect=True)
+def test_a_search_that_skips_ended_beams_finds_what_a_small_one_does(case):
+    search = jax.jit(partial(beam_search, case.model, width=3, max_length=LENGTH))
+    source = case.source(SOURCES)
+    few, many = (jax.device_get(search(case.params, repeat_rows(source, n))) for n in (1, 8))
+    np.testing.assert_array_equal(many.tokens, few.tokens.repeat(8, axis=0))
+    np.testing.assert_allclose(many.log_probs, few.log_probs.repeat(8, axis=0), atol=1e-5)
+
+
+@pytest.mark.parametrize("case", ["lstm", "gru with copying"], indirect=True)
+def test_dropping_the_rows_that_have_ended_changes_no_sample(case, monkeypatch):
+    def drawn():
+        many = partial(sample, case.model, max_length=40, samples=24, temperature=2.0)
+        return jax.device_get(jax.jit(many)(case.params, case.source(SOURCES), jax.random.key(0)))
+
+    narrowed = drawn()
+    monkeypatch.setattr("rlnlg.decoding.loops.packing_pays", lambda: False)
+    assert np.quantile(narrowed.lengths, 0.75) < narrowed.lengths.max(), "no row was dropped"
+    np.testing.assert_array_equal(narrowed.tokens, drawn().tokens)
 
 
 def test_padding_and_batch_mates_change_neither_a_score_nor_a_gradient(case):

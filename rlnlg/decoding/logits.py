@@ -28,8 +28,12 @@ def argmax(values: Float[Array, "*batch options"]) -> Int[Array, "*batch"]:
 
 def draw(key: PRNGKeyArray, logits: Logits) -> Int[Array, " batch"]:
     """Samples like `jax.random.categorical`, with two random numbers a row, not one a token."""
+    return draw_with(jax.random.uniform(key, (2, len(logits))), logits)
+
+
+def draw_with(uniform: Float[Array, "2 batch"], logits: Logits) -> Int[Array, " batch"]:
     weights = _blocks(jnp.exp(logits - logits.max(axis=-1, keepdims=True)), fill=0)
-    for_block, for_token = jax.random.uniform(key, (2, len(logits), 1))
+    for_block, for_token = uniform[..., None]
     block = _inverse_cdf(weights.sum(axis=-1), for_block)
     return block * _BLOCK + _inverse_cdf(weights[jnp.arange(len(logits)), block], for_token)
 

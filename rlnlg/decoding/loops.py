@@ -14,6 +14,7 @@ from rlnlg.nn.protocol import Model, Tree
 
 _FIRST_ROOM = 32
 _FEWEST_ROWS = 4  # With fewer, a step takes as long: the time that reading the weights does.
+_MANY_ROWS = 64
 _LONGEST_TO_NARROW = 256  # Narrowing takes room for `max_length` steps, used or not.
 
 Step = Callable[[Tree, Tree], Tree]  # (memory, state) -> the next state
@@ -39,14 +40,17 @@ def run_steps(model: Model, step: Step, memory: Tree, start: Tree, max_length: i
 def run_narrowing(model: Model, step: Step, memory: Tree, start: Tree, max_length: int) -> Tree:
     """Like `run_steps` for independent rows, but stops paying for most of those that have ended.
 
-    That is worth the longer compiling for a large model, which one with a cache is, on a CPU.
+    Each narrowing compiles the step once more. On a CPU that is worth it twice for a large model,
+    which one with a cache is, and once for a small one with many rows.
     """
-    rows = len(start.ended)
-    sizes = [size for size in (rows // 2, rows // 8) if size >= _FEWEST_ROWS]
-    worth_it = hasattr(model, "reserve") and packing_pays() and max_length <= _LONGEST_TO_NARROW
-    if not (sizes and worth_it):
+    rows, cached = len(start.ended), hasattr(model, "reserve")
+    if cached:
+        sizes = [size for size in (rows // 2, rows // 8) if size >= _FEWEST_ROWS]
+    else:
+        sizes = [rows // 4] * (rows >= _MANY_ROWS)
+    if not (sizes and packing_pays()) or (cached and max_length > _LONGEST_TO_NARROW):
         return run_steps(model, step, memory, start, max_length)
-    if max_length > _FIRST_ROOM:
+    if cached and max_length > _FIRST_ROOM:
         start = _advance(step, memory, _with_room(model, start, _FIRST_ROOM), _FIRST_ROOM, sizes[0])
     return _narrow(step, memory, _with_room(model, start, max_length), max_length, sizes)
 

@@ -7,7 +7,15 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from rlnlg.decoding.logits import Logits, argmax, draw, forbid, keep_top_k, keep_top_p, log_probs_of
+from rlnlg.decoding.logits import (
+    Logits,
+    argmax,
+    draw_with,
+    forbid,
+    keep_top_k,
+    keep_top_p,
+    log_probs_of,
+)
 from rlnlg.decoding.loops import run_narrowing
 from rlnlg.nn.protocol import Model, Tree, length_mask
 
@@ -64,7 +72,7 @@ def sample(
     the same. Tokens of `prefix` other than padding are forced instead of drawn.
     """
     memory, carry = encode_for_many(model, params, source, samples)
-    prefix = repeat_rows(prefix, samples)
+    prefix, count = repeat_rows(prefix, samples), len(jax.tree.leaves(source)[0]) * samples
 
     def pick(logits: Logits, history: Array, position: Array, rows: Array) -> tuple[Array, Array]:
         logits = logits / temperature
@@ -73,7 +81,9 @@ def sample(
             allowed = keep_top_k(allowed, top_k)
         if top_p is not None:
             allowed = keep_top_p(allowed, top_p)
-        token = draw(jax.random.fold_in(key, position), allowed)
+        # A row keeps its own random numbers when others have been dropped.
+        uniform = jax.random.uniform(jax.random.fold_in(key, position), (2, count))[:, rows]
+        token = draw_with(uniform, allowed)
         if prefix is not None:
             forced = jnp.take(prefix, position, axis=1, mode="fill", fill_value=model.pad_id)[rows]
             token = jnp.where(forced == model.pad_id, token, forced)
