@@ -21,6 +21,8 @@ MAX_LINE_LENGTH = 1_000_000
 _LOG = logging.getLogger(__name__)
 # Left to choose among all encodings, the detector misreads short Western texts.
 _DETECTED_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# Offered only so that they are not taken for Windows-1252. It cannot tell them from their kin.
+_REFUSED_ENCODINGS = ["gb18030", "cp932"]
 _NAME_THE_ENCODING = "name its encoding with --encoding (for example gb18030 or shift_jis)"
 
 
@@ -113,9 +115,12 @@ def _detect(data: bytes, path: Path) -> str:
     with contextlib.suppress(UnicodeError):
         if "\0" not in data.decode():
             return "utf_8"
-    match = charset_normalizer.from_bytes(data, cp_isolation=_DETECTED_ENCODINGS).best()
-    if match is None:
-        raise UserError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text: {_NAME_THE_ENCODING}.")
+    candidates = _DETECTED_ENCODINGS + _REFUSED_ENCODINGS
+    match = charset_normalizer.from_bytes(data, cp_isolation=candidates).best()
+    if match is None or match.encoding in _REFUSED_ENCODINGS:
+        raise UserError(
+            f"{path} does not look like UTF-8, UTF-16 or Windows-1252 text: {_NAME_THE_ENCODING}."
+        )
     if match.encoding == "cp1252":
         _LOG.warning("%s: assumed Windows-1252. If that is wrong, %s.", path, _NAME_THE_ENCODING)
     return match.encoding

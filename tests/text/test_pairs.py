@@ -100,6 +100,10 @@ def test_an_empty_side_is_skipped_and_counted_without_shifting(tmp_path, caplog)
         ({"a.jsonl": '{"de": "a"}'}, "line 1: no 'source' among de"),
         ({"a.txt.gz": b"not gzip"}, "a.txt.gz: Not a gzipped file"),
         ({"a.txt": ("今天天气很好，我们去公园散步吧。\n" * 5).encode("gb18030")}, "--encoding"),
+        (
+            {"a.txt": ("We walk to the park.\n" * 9 + "今天天气很好").encode("gb18030")},
+            "--encoding",
+        ),
     ],
 )
 def test_bad_files_name_their_cause(tmp_path, files, message):
