@@ -36,7 +36,7 @@ def run(sentences: list[str], jfleg: Path, config: ConfigDict, workdir: Path) ->
         for name, sources in faulty.items()
     }
     table["clean sentences untouched"] = {
-        system: statistics.fmean(map(str.__eq__, edit(clean), clean))
+        system: statistics.fmean(map(str.__eq__, edit(clean), clean, strict=True))
         for system, edit in editors.items()
     }
     print(results_table(table, corner="share"), end="\n\n")

@@ -105,7 +105,7 @@ class Network(nn.Module):
 
     def embed(self, ids: Tensor) -> Tensor:
         parts = self.index(ids), ids // _INDICES % _SHAPES, ids // (_INDICES * _SHAPES)
-        return 2 * sum(map(functional.embedding, parts, self.tables))
+        return 2 * sum(map(functional.embedding, parts, self.tables, strict=True))
 
 
 class Agent:
@@ -164,7 +164,7 @@ def measure(
             agent.act()
             agent.learn()
 
-    return timed(work, 3), best, [*map(bleu, sources, targets)]
+    return timed(work, 3), best, [*map(bleu, sources, targets, strict=True)]
 
 
 def _edited(text: Text, kind: int, place: int, word: int) -> Text:

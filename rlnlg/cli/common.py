@@ -1,5 +1,6 @@
 """Flags and small jobs that several commands share."""
 
+import itertools
 import logging
 import sys
 from collections.abc import Iterator
@@ -47,8 +48,7 @@ def start_jax(flags: FlagValues, *, announce: bool = False) -> None:
 
 def input_chunks(file: str | None, encoding: str | None) -> Iterator[list[str]]:
     """The lines of a file or of standard input, in lists. Someone typing gets a line at a time."""
-    from rlnlg.text.batching import chunks
-
     path = None if file in (None, "-") else Path(str(file))
     typed = path is None and sys.stdin.isatty()
-    return chunks(stream_lines(path, encoding), 1 if typed else _LINES_AT_ONCE)
+    lines = stream_lines(path, encoding)
+    return map(list, itertools.batched(lines, 1 if typed else _LINES_AT_ONCE, strict=False))

@@ -37,7 +37,7 @@ def run(arguments: list[str], flags: FlagValues) -> None:
         print(*outputs, sep="\n", flush=True)
 
 
-def _trace(revision: "Revision") -> str:
+def _trace(revision: Revision) -> str:
     if not revision.start and not revision.output:
         return ""
     steps = (f"  Q={step.value:+.3f}  {step.edit}: {step.text}" for step in revision.steps)

@@ -48,7 +48,7 @@ def get_config(method: str, preset: str = "cpu") -> ConfigDict:
     return module(method, "config").get_config(preset)
 
 
-def stages(config: ConfigDict) -> list["Stage"]:
+def stages(config: ConfigDict) -> list[Stage]:
     check_ranges(config)
     return module(config.method, "train").stages(config)
 

@@ -29,7 +29,7 @@ class Packing(NamedTuple):
     real: Count = None
 
     @classmethod
-    def of(cls, mask: Bool[Array, "batch length"]) -> "Packing":
+    def of(cls, mask: Bool[Array, "batch length"]) -> Packing:
         if mask.size <= _CHUNK or not packing_pays():
             return cls()
         size = mask.size + -mask.size % _CHUNK

@@ -34,7 +34,7 @@ class LearntBaseline(NamedTuple):
     moments: Float[Array, " features+1"]
 
     @classmethod
-    def empty(cls, features: int) -> "LearntBaseline":
+    def empty(cls, features: int) -> LearntBaseline:
         return cls(jnp.zeros((features + 1, features + 1)), jnp.zeros(features + 1))
 
     def predict(self, features: Float[Array, "*tokens features"]) -> Float[Array, "*tokens"]:
@@ -48,7 +48,7 @@ class LearntBaseline(NamedTuple):
         mask: Bool[Array, "batch length"],
         rewards: Float[Array, " batch"],
         memory: float | Array = 0.95,
-    ) -> "LearntBaseline":
+    ) -> LearntBaseline:
         inputs = jnp.where(mask[..., None], _with_bias(features), 0)
         return LearntBaseline(
             memory * self.gram + jnp.einsum("blf,blg->fg", inputs, inputs),

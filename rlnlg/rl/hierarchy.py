@@ -5,8 +5,6 @@ called both on plain integers (by `play`) and on traced ones (by `rlnlg.rl.hsmq`
 with arithmetic, comparisons, `&`, `|` and the helpers here, never with `if`, `and` or `~`.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 import operator

@@ -17,12 +17,12 @@ class Replay(NamedTuple):
     size: Int[Array, ""]
 
     @classmethod
-    def empty(cls, batch: Tree, capacity: int) -> "Replay":
+    def empty(cls, batch: Tree, capacity: int) -> Replay:
         """Room for `capacity` rows like those of `batch`, of which only the shapes are read."""
         items = jax.tree.map(lambda x: jnp.zeros((capacity, *x.shape[1:]), x.dtype), batch)
         return cls(items, jnp.int32(0), jnp.int32(0))
 
-    def add(self, batch: Tree) -> "Replay":
+    def add(self, batch: Tree) -> Replay:
         """Stores each row of `batch`, over the oldest ones when full."""
         capacity, count = (len(jax.tree.leaves(tree)[0]) for tree in (self.items, batch))
         if count > capacity:

@@ -24,7 +24,7 @@ class Point:
     def variant(self) -> str:
         return ", ".join(self.labels)
 
-    def __mul__(self, other: "Point") -> "Point":
+    def __mul__(self, other: Point) -> Point:
         if both := self.changes.keys() & other.changes.keys():
             raise UserError(f"Both sides of a * set {min(both)}. Join them with + instead.")
         if self.repeat is not None and other.repeat is not None:
@@ -55,10 +55,10 @@ class Sweep:
 
     points: tuple[Point, ...] = (Point(),)
 
-    def __mul__(self, other: "Sweep") -> "Sweep":
+    def __mul__(self, other: Sweep) -> Sweep:
         return Sweep(tuple(left * right for left in self.points for right in other.points))
 
-    def __add__(self, other: "Sweep") -> "Sweep":
+    def __add__(self, other: Sweep) -> Sweep:
         return Sweep(self.points + other.points)
 
 

@@ -4,12 +4,10 @@ import array
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Int
-
-T = TypeVar("T")
 
 NO_ROW = -1
 
@@ -23,7 +21,7 @@ class Sequences:
     lengths: Int[np.ndarray, " rows"]
 
     @classmethod
-    def of(cls, rows: Iterable[Iterable[int]]) -> "Sequences":
+    def of(cls, rows: Iterable[Iterable[int]]) -> Sequences:
         tokens, ends = array.array("i"), [0]
         for row in rows:
             tokens.extend(row)
@@ -37,7 +35,7 @@ class Sequences:
     def __getitem__(self, row: int) -> Int[np.ndarray, " length"]:
         return self.tokens[self.starts[row] : self.starts[row] + self.lengths[row]]
 
-    def select(self, rows: np.ndarray | slice) -> "Sequences":
+    def select(self, rows: np.ndarray | slice) -> Sequences:
         return Sequences(self.tokens, self.starts[rows], self.lengths[rows])
 
     def padded(
@@ -124,12 +122,6 @@ def by_length(
 def round_width(length: int, min_width: int = 16) -> int:
     """The next width of `min_width` times a power of two."""
     return next(min_width << n for n in itertools.count() if min_width << n >= length)
-
-
-def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while chunk := list(itertools.islice(iterator, size)):
-        yield chunk
 
 
 def bucket_edges(lengths: Int[np.ndarray, " rows"], count: int) -> list[int]:

@@ -117,7 +117,7 @@ def _from_records(records: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[Pas
 def _is_json_object(line: str) -> bool:
     try:
         return isinstance(json.loads(line), dict)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
 
 

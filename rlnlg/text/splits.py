@@ -3,25 +3,23 @@
 import random
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ml_collections import ConfigDict
 
 from rlnlg.errors import UserError
 from rlnlg.text.files import data_files, report_skipped
 
-T = TypeVar("T")
-
 _PART_PREFIXES = {"train": "train", "val": "validation", "dev": "validation", "test": "test"}
 
 
-class Splits(NamedTuple, Generic[T]):
+class Splits[T](NamedTuple):
     train: list[T]
     validation: list[T]
     test: list[T]
 
 
-def load_splits(
+def load_splits[T](
     config: ConfigDict,
     *,
     read: Callable[[list[Path]], list[T]],
@@ -44,7 +42,7 @@ def load_splits(
     return split(parts, key=key, held_out=config.data.held_out, seed=config.seed)
 
 
-def split(
+def split[T](
     parts: dict[str, list[T]], *, key: Callable[[T], Hashable], held_out: int, seed: int
 ) -> Splits[T]:
     """Completes `parts`, drawing up to `held_out` examples (a tenth at most) for a missing one."""
@@ -71,7 +69,7 @@ def split(
     return Splits(**parts)
 
 
-def _draw(
+def _draw[T](
     examples: list[T], size: int, key: Callable[[T], Hashable], seed: int
 ) -> tuple[list[T], list[T]]:
     """Whole groups of about `size` examples in all, and the rest."""
@@ -104,7 +102,7 @@ def _files_by_part(path: Path) -> dict[str, list[Path]]:
     return parts
 
 
-def _some(examples: list[T], path: Path) -> list[T]:
+def _some[T](examples: list[T], path: Path) -> list[T]:
     if not examples:
         raise UserError(f"{path} holds no examples.")
     return examples

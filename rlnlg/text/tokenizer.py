@@ -48,7 +48,7 @@ class Tokenizer:
         return hash(self.serialized)
 
     @classmethod
-    def train(cls, texts: Iterable[str], *, size: int, kind: str = "subwords") -> "Tokenizer":
+    def train(cls, texts: Iterable[str], *, size: int, kind: str = "subwords") -> Tokenizer:
         """Learns up to `size` byte-level `subwords`, which spell any script, or whole `words`."""
         if kind not in _KINDS:
             raise UserError(f"tokenizer.kind must be one of {', '.join(_KINDS)}, not {kind!r}.")
@@ -60,7 +60,7 @@ class Tokenizer:
         return cls(backend.to_str())
 
     @classmethod
-    def from_sentencepiece(cls, serialized: str) -> "Tokenizer":
+    def from_sentencepiece(cls, serialized: str) -> Tokenizer:
         """From the `tokenizer.json` of a T5 model."""
         backend = tokenizers.Tokenizer.from_str(serialized)
         if not isinstance(backend.model, models.Unigram):

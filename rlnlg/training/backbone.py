@@ -30,7 +30,7 @@ class Backbone(NamedTuple):
     model: Seq2Seq | T5
 
     @classmethod
-    def from_output(cls, output: dict[str, Any]) -> "Backbone":
+    def from_output(cls, output: dict[str, Any]) -> Backbone:
         """Rebuilds both from the output of the tokenizer stage."""
         tokenizer = Tokenizer(output["tokenizer"])
         if "t5" in output:

@@ -43,7 +43,7 @@ class Checkpoint:
         storage.remove(other for other in saved_checkpoints(folder) if other not in kept)
 
     @classmethod
-    def newest(cls, folder: Path, first_state: Tree) -> "Checkpoint":
+    def newest(cls, folder: Path, first_state: Tree) -> Checkpoint:
         """The newest checkpoint that is whole, or a start from `first_state`."""
         saved = storage.first_whole(saved_checkpoints(folder))
         if saved is None:

@@ -101,7 +101,7 @@ class Generator(NamedTuple):
 
     def _encode(self, texts: Sequence[str]) -> Sequences:
         sources = self.tokenizer.encode(texts)
-        for row in np.flatnonzero(sources.lengths > MAX_SOURCE_TOKENS)[:1]:
+        for row in np.flatnonzero(sources.lengths > MAX_SOURCE_TOKENS)[:1].tolist():
             raise UserError(
                 f"The input that begins {texts[row][:40]!r} has {sources.lengths[row]:,} tokens, "
                 f"and the limit is {MAX_SOURCE_TOKENS:,}."

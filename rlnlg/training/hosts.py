@@ -7,11 +7,10 @@ import functools
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, ParamSpec
+from typing import Any
 
 from rlnlg.errors import UserError
 
-_Arguments = ParamSpec("_Arguments")
 _SETTINGS = ("RLNLG_COORDINATOR", "RLNLG_HOSTS", "RLNLG_HOST")
 
 
@@ -59,11 +58,11 @@ def each_value(value: float) -> list[float]:
     return process_allgather(np.array([value], float).view(np.uint32)).view(float).ravel().tolist()
 
 
-def first_only(change: Callable[_Arguments, Any]) -> Callable[_Arguments, None]:
+def first_only[**Arguments](change: Callable[Arguments, Any]) -> Callable[Arguments, None]:
     """Makes a change to the disk happen once. The other hosts wait for it, and fail if it does."""
 
     @functools.wraps(change)
-    def once(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
+    def once(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
         each_value(0)  # Nobody may still be reading what is about to change.
         worked = False
         try:

@@ -45,7 +45,7 @@ class Optimizer:
     steps: int = 1
 
     @classmethod
-    def from_config(cls, settings: ConfigDict, steps: int) -> "Optimizer":
+    def from_config(cls, settings: ConfigDict, steps: int) -> Optimizer:
         if settings.name not in _SCALINGS:
             raise UserError(f"The optimizer is one of {', '.join(_SCALINGS)}, not {settings.name}.")
         return cls(**settings.to_dict(), steps=steps)

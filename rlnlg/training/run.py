@@ -37,12 +37,12 @@ class Run:
         self.config = ConfigDict(saved).lock()
 
     @classmethod
-    def begun(cls, folder: Path) -> "Run | None":
+    def begun(cls, folder: Path) -> Run | None:
         return cls(folder) if (folder / _MANIFEST).exists() else None
 
     @classmethod
     @contextmanager
-    def for_training(cls, folder: Path, config: ConfigDict) -> Iterator["Run"]:
+    def for_training(cls, folder: Path, config: ConfigDict) -> Iterator[Run]:
         """Makes the folder, or resumes it if the config and the inputs are the same."""
         fingerprints = input_fingerprints(config)
         with folders.claimed(folder, _MANIFEST, lambda: cls(folder)):

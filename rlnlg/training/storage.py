@@ -60,7 +60,7 @@ def is_whole(path: Path) -> bool:
     """Whether something that `save` wrote is there, and undamaged."""
     try:
         return bool(gzip.decompress(path.read_bytes()))
-    except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error):
+    except FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error:
         return False
 
 

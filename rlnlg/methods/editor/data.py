@@ -43,7 +43,7 @@ class Corpus:
             for text in pair.targets:
                 targets = sources if text == pair.source else cut_alike(sources, words_of(text))
                 if _usable(sources, targets, width_for(self.max_length)):
-                    windows += map(Window, sources, targets)
+                    windows += map(Window, sources, targets, strict=True)
                 else:
                     skipped += 1
         report_skipped(skipped, f"{part} pairs that are over data.max_length and cannot be cut")

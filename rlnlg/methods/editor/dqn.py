@@ -5,6 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from flax import struct
+from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from ml_collections import ConfigDict
 
@@ -45,7 +46,7 @@ class Rules:
     imitation_weight: float
 
     @classmethod
-    def from_config(cls, settings: ConfigDict) -> "Rules":
+    def from_config(cls, settings: ConfigDict) -> Rules:
         values = {name: settings[name] for name in cls.__annotations__ if name in settings}
         return cls(**values, imitates=settings.imitation_weight > 0)
 
@@ -74,8 +75,8 @@ class DqnState(NamedTuple):
     edits_left: Int[Array, " actors"]  # An actor with none takes a new example.
 
     @classmethod
-    def first(cls, learner: Learner, actors: int, width: int, replay_size: int) -> "DqnState":
-        def zeros(*shape: int, dtype: type = jnp.int32) -> Array:
+    def first(cls, learner: Learner, actors: int, width: int, replay_size: int) -> DqnState:
+        def zeros(*shape: int, dtype: DTypeLike = jnp.int32) -> Array:
             return jnp.zeros((actors, *shape), dtype)
 
         idle = Situation(zeros(width), zeros(width), zeros(width))

@@ -46,7 +46,7 @@ class Lexicon:
     @classmethod
     def learn(
         cls, texts: Iterable[Words], edits: Sequence[tuple[Words, Words]], settings: ConfigDict
-    ) -> "Lexicon":
+    ) -> Lexicon:
         """The common words of `texts`, and the words and endings that `edits` most often need."""
         counts = Counter(itertools.chain.from_iterable(texts))
         # Words seen once stay unknown, so that the network learns what to do with those.
@@ -79,7 +79,7 @@ class Lexicon:
     def encode(self, *columns: Sequence[Words]) -> list[Sequences]:
         """Ids for each column, with the end token. The texts of a row share their unknown words."""
         unknown: list[dict[str, int]] = [{} for _ in columns[0]]
-        return [Sequences.of(map(self._encode, column, unknown)) for column in columns]
+        return [Sequences.of(map(self._encode, column, unknown, strict=True)) for column in columns]
 
     def decode(self, ids: Iterable[int], *texts: Words) -> Words:
         """The words up to the end token. `texts` are the row's columns, as they were encoded."""
@@ -136,7 +136,11 @@ def _needed_changes(
             None, text, target, False
         ).get_opcodes():
             if tag == "replace" and end - start == last - first == 1:
-                stem = sum(itertools.takewhile(bool, map(str.__eq__, text[start], target[first])))
+                stem = sum(
+                    itertools.takewhile(
+                        bool, map(str.__eq__, text[start], target[first], strict=False)
+                    )
+                )
                 rule = (text[start][stem:], target[first][stem:])
                 if stem >= _SHORTEST_STEM and max(map(len, rule)) <= _LONGEST_ENDING:
                     endings[rule] += 1

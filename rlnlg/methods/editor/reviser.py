@@ -32,7 +32,7 @@ class Drafter(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, config: ConfigDict, outputs: Mapping[str, Any]) -> "Drafter":
+    def of(cls, config: ConfigDict, outputs: Mapping[str, Any]) -> Drafter:
         generator = Generator(*Backbone.from_output(outputs["tokenizer"]), outputs["drafter"])
         return cls(generator, config.drafts.beam, width_for(config.data.max_length))
 
@@ -56,7 +56,7 @@ class Reviser:
     width: int
 
     @classmethod
-    def of(cls, config: ConfigDict, outputs: Mapping[str, Any]) -> "Reviser":
+    def of(cls, config: ConfigDict, outputs: Mapping[str, Any]) -> Reviser:
         lexicon, sizes = Lexicon(**outputs["lexicon"]), config.network
         network: Network
         frozen: Tree = lexicon.tables()

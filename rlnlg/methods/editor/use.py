@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 
@@ -15,8 +15,6 @@ from rlnlg.text.words import join_words
 from rlnlg.training.generation import Generator
 from rlnlg.training.run import Run
 from rlnlg.training.settings import require_choice
-
-T = TypeVar("T")
 
 STAGE_OF_SYSTEM = {"warm_start": "warm_start", "editor": "dqn"}
 
@@ -40,13 +38,13 @@ class Lines:
         self.by_line = [cut(words_of(line), max_length) for line in lines]
         self.windows = [window for windows in self.by_line for window in windows]
 
-    def group(self, items: Sequence[T]) -> list[list[T]]:
+    def group[T](self, items: Sequence[T]) -> list[list[T]]:
         """From an item for each window to a list for each line."""
         remaining = iter(items)
         return [list(itertools.islice(remaining, len(windows))) for windows in self.by_line]
 
     def rejoin(self, outputs: Sequence[Words]) -> list[str]:
-        return list(map(rejoin, self.by_line, self.group(outputs)))
+        return list(map(rejoin, self.by_line, self.group(outputs), strict=True))
 
 
 class Editor:
@@ -80,9 +78,11 @@ class Editor:
             episodes = list(self.reviser.episodes(self._own_policy, sources, starts))
             outputs = self.last_texts(episodes, sources, starts)
             if explain:
-                steps = list(map(self._explain, episodes, sources, starts))
+                steps = list(map(self._explain, episodes, sources, starts, strict=True))
         by_line = ([*itertools.chain(*windows)] for windows in cut_lines.group(steps))
-        return list(map(Revision, cut_lines.rejoin(starts), by_line, cut_lines.rejoin(outputs)))
+        return list(
+            map(Revision, cut_lines.rejoin(starts), by_line, cut_lines.rejoin(outputs), strict=True)
+        )
 
     def cut(self, lines: Sequence[str]) -> Lines:
         return Lines(lines, self._config.data.max_length)

@@ -1,7 +1,8 @@
 """Documents to question and answer pairs: pick answers, write questions, keep what checks out."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import jax
@@ -17,7 +18,6 @@ from rlnlg.methods.qa.picker import pick_answers
 from rlnlg.methods.qa.predict import TrainedReader
 from rlnlg.methods.qa.writing import spell
 from rlnlg.nn.protocol import Tree
-from rlnlg.text.batching import chunks
 from rlnlg.text.documents import Passage
 from rlnlg.text.offsets import cut_into_words
 
@@ -47,13 +47,13 @@ class QuestionWriter(NamedTuple):
     def pairs(self, passages: Iterable[Passage], per_passage: int) -> Iterator[Pair]:
         """No question comes twice, whatever its letter case and spacing."""
         seen = set()
-        for chunk in chunks(passages, _PASSAGES_AT_ONCE):
+        for chunk in itertools.batched(passages, _PASSAGES_AT_ONCE, strict=False):
             for pair in self._pairs_of(chunk, per_passage):
                 if pair.id not in seen:
                     seen.add(pair.id)
                     yield pair
 
-    def _pairs_of(self, passages: list[Passage], count: int) -> Iterator[Pair]:
+    def _pairs_of(self, passages: Sequence[Passage], count: int) -> Iterator[Pair]:
         models, rows = self.models, np.arange(len(passages))
         corpus = models.corpus(cut_into_words(passage.text for passage in passages))
         spans = pick_answers(models.picker, self.picker, self.knowledge, corpus, rows, count=count)

@@ -23,8 +23,9 @@ class Answers:
 
     def rows(self, step: int, size: int) -> np.ndarray:
         epochs, places = np.divmod(np.arange(step * size, (step + 1) * size), len(self))
-        self._orders = {epoch: self._order(epoch) for epoch in np.unique(epochs)}
-        return np.array([self._orders[epoch][i] for epoch, i in zip(epochs, places, strict=True)])
+        self._orders = {epoch: self._order(epoch) for epoch in set(epochs.tolist())}
+        pairs = zip(epochs.tolist(), places, strict=True)
+        return np.array([self._orders[epoch][place] for epoch, place in pairs])
 
     def crop(self, rows: np.ndarray, width: int, step: int | None = None) -> Crop:
         """Centred on the answers or, given a step, placed around them at random."""

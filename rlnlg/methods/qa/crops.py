@@ -28,10 +28,10 @@ class Spans(NamedTuple):
     last: Int[np.ndarray, " answers"]
 
     @classmethod
-    def of(cls, answers: Iterable[tuple[int, int, int]]) -> "Spans":
+    def of(cls, answers: Iterable[tuple[int, int, int]]) -> Spans:
         return cls(*np.array(list(answers), np.int32).reshape(-1, 3).T)
 
-    def take(self, rows: Any) -> "Spans":
+    def take(self, rows: Any) -> Spans:
         return Spans(*(field[rows] for field in self))
 
 

@@ -36,7 +36,7 @@ class Part(NamedTuple):
     rows: np.ndarray
 
     @classmethod
-    def of(cls, labels: Sequence[Label]) -> "Part":
+    def of(cls, labels: Sequence[Label]) -> Part:
         contexts: dict[str, int] = {}
         rows = np.array([contexts.setdefault(x.context, len(contexts)) for x in labels], int)
         questions = cut_into_words(label.question for label in labels)

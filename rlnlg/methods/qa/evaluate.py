@@ -93,7 +93,11 @@ def _reachable(system: QuestionAnswerer, test: Part) -> float:
     asked, spans = test.located()
     last = np.minimum(spans.last, spans.first + system.models.longest_answer - 1)
     answers = dict(
-        zip(asked, map(test.paragraphs.quote, spans.text, spans.first, last), strict=True)
+        zip(
+            asked,
+            map(test.paragraphs.quote, spans.text, spans.first, last, strict=True),
+            strict=True,
+        )
     )
     best = [answers.get(index, "") for index in range(len(test.labels))]
     return mean_scores(best, test.labels)["exact_match"]

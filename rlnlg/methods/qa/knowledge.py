@@ -40,7 +40,7 @@ def _align(lexicon: Lexicon, given: Mapping[str, np.ndarray]) -> np.ndarray:
     for spelling in reversed(list(given)):
         vectors[lexicon.ids.get(word_of(spelling), UNKNOWN)] = given[spelling]
     known = vectors.any(axis=1)
-    vectors[known] -= vectors.sum(axis=0) / max(known.sum(), 1)
+    vectors[known] -= vectors.sum(axis=0) / max(int(known.sum()), 1)
     return unit_rows(vectors)
 
 

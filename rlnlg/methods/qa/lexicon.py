@@ -57,7 +57,7 @@ class Words(NamedTuple):
         """Tokens alone."""
         return self.form != 0
 
-    def take(self, index: Any) -> "Words":
+    def take(self, index: Any) -> Words:
         return Words(*(field[index] for field in self))
 
 
@@ -70,7 +70,7 @@ class Lexicon:
     @classmethod
     def count(
         cls, corpora: Sequence[Texts], others: Iterable[str] = (), *, min_count: int, size: int
-    ) -> "Lexicon":
+    ) -> Lexicon:
         """The corpora's frequent words and then, while there is room, the `others`."""
         counts: Counter[str] = Counter()
         for texts in corpora:
@@ -81,7 +81,7 @@ class Lexicon:
         return cls(list(words)[: size + len(SPECIAL_WORDS)])
 
     @classmethod
-    def from_tokenizer(cls, serialized: str) -> "Lexicon":
+    def from_tokenizer(cls, serialized: str) -> Lexicon:
         ids = json.loads(serialized)["model"]["vocab"]
         return cls(sorted(ids, key=ids.get))
 

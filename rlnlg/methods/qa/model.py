@@ -43,7 +43,7 @@ class Models(NamedTuple):
     pretrained: Backbone | None = None
 
     @classmethod
-    def of(cls, config: ConfigDict, tokenizer_output: Mapping[str, Any]) -> "Models":
+    def of(cls, config: ConfigDict, tokenizer_output: Mapping[str, Any]) -> Models:
         return cls(
             config,
             Lexicon.from_tokenizer(tokenizer_output["tokenizer"]),

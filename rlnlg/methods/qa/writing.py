@@ -30,7 +30,7 @@ class Style(NamedTuple):
     writes_unknown: bool = False
 
     @classmethod
-    def of(cls, models: Models) -> "Style":
+    def of(cls, models: Models) -> Style:
         generation, width = models.config.generation, models.config.reader.question_length
         return cls(min(generation.max_length, width), width, False, generation.writes_unknown)
 

@@ -58,7 +58,7 @@ class Corpus(NamedTuple):
     tokenizer: Tokenizer
 
     @classmethod
-    def of(cls, pairs: list[Pair], tokenizer: Tokenizer, max_length: int, part: str) -> "Corpus":
+    def of(cls, pairs: list[Pair], tokenizer: Tokenizer, max_length: int, part: str) -> Corpus:
         rows = [(pair.source, *(pair.targets or [""])) for pair in pairs]
         columns = [tokenizer.encode(texts) for texts in itertools.zip_longest(*rows, fillvalue="")]
         (fits,) = np.nonzero(np.max([column.lengths for column in columns], axis=0) <= max_length)

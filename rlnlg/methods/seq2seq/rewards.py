@@ -49,7 +49,7 @@ class Rewards:
     on_text: dict[str, TextReward]
 
     @classmethod
-    def from_config(cls, config: ConfigDict, own: TokenReward | TextReward | None) -> "Rewards":
+    def from_config(cls, config: ConfigDict, own: TokenReward | TextReward | None) -> Rewards:
         known: dict[str, Any] = {
             "bleu": TokenReward(_bleu),
             "chrf": _chrf,

@@ -18,7 +18,7 @@ END = Landmark.called("the end of the corridor")
 THE_CORNER, NEXT_CORNER = Landmark.called("the corner"), Landmark.called("the next corner")
 
 
-def split_legs(building: Building, ways: list[Way]) -> list["Leg"]:
+def split_legs(building: Building, ways: list[Way]) -> list[Leg]:
     legs: list[Leg] = []
     for way in ways:
         if legs and legs[-1].carries_on(way):

@@ -23,17 +23,17 @@ class Landmark:
     plural: bool = False
 
     @classmethod
-    def called(cls, phrase: str) -> "Landmark":
+    def called(cls, phrase: str) -> Landmark:
         """Words such as "the corner", which mean something new each time."""
         return cls(None, phrase)
 
     @classmethod
-    def of_corridor(cls, name: str) -> "Landmark":
+    def of_corridor(cls, name: str) -> Landmark:
         name = name or "corridor"
         return cls(name.casefold(), english.definite(name), plural=english.is_plural(name))
 
     @classmethod
-    def of_place(cls, place: Place) -> "Landmark":
+    def of_place(cls, place: Place) -> Landmark:
         return cls(
             place,
             common_name=place.noun and english.definite(place.noun),
@@ -42,7 +42,7 @@ class Landmark:
         )
 
     @classmethod
-    def of_start(cls, place: Place) -> "Landmark":
+    def of_start(cls, place: Place) -> Landmark:
         return cls.of_place(place) if place.noun or place.number else cls(place, "the room")
 
 
@@ -53,7 +53,7 @@ class Ending(NamedTuple):
     landmark: Landmark | None
     relatum: int
 
-    def undescribed(self) -> "Ending":
+    def undescribed(self) -> Ending:
         """For a turn, where "at the sofa at the corner" would be clumsy."""
         return self._replace(landmark=self.landmark and replace(self.landmark, description=""))
 
@@ -74,7 +74,7 @@ class Step:
     optional: bool = False
     is_theme: bool = False  # it opens the next step's clause, as in "With the lift behind you, ..."
 
-    def located(self, ending: Ending) -> "Step":
+    def located(self, ending: Ending) -> Step:
         return replace(self, anchor=ESSENTIAL, **ending._asdict())
 
     @property

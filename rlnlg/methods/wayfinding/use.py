@@ -43,7 +43,7 @@ def default_writer() -> Writer:
         with np.load(path) as saved:
             parts = ("cells", "values")
             tables = {a.name: {p: saved[f"{a.name}.{p}"] for p in parts} for a in task.agents}
-    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+    except OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile:
         tables = _train_and_cache(path)
     return _writer(task, tables)
 

@@ -87,7 +87,9 @@ def test_the_draft_is_another_text(edit):
 def test_other_data_is_scored_without_the_editor_seeing_its_targets(rlnlg, run, tmp_path):
     sources = [pair.source for pair in demo_pairs()[:20]]
     outputs = methods.load(run)(sources)
-    (tmp_path / "own.tsv").write_text("\n".join(map("{}\t{}".format, sources, outputs)))
+    (tmp_path / "own.tsv").write_text(
+        "\n".join(map("{}\t{}".format, sources, outputs, strict=True))
+    )
     results = json.loads(rlnlg("evaluate", run, "--data", tmp_path / "own.tsv", "--json").out)
     assert results["editor"]["sentence_bleu"] == pytest.approx(1)
     assert results["source"]["sentence_bleu"] < 0.9
