@@ -5,17 +5,16 @@ once however many parents call it. Declare the task with `rlnlg.rl.hierarchy`.
 """
 
 import functools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from rlnlg.rl.compiled_task import CompiledTask, View
 from rlnlg.rl.hierarchy import NOISE_BITS, Task
+from rlnlg.rl.table_loop import table_loop
 
 _LOWEST = float(jnp.finfo(jnp.float32).min)
 
@@ -77,11 +76,10 @@ def learning_curves(
 
 
 class _Memory(NamedTuple):
-    """All the tables end to end, so that one piece of code serves every agent."""
+    """Some cells of the tables, or all of them end to end, so that one code serves every agent."""
 
-    values: Float[Array, " cells"]
-    updates: Int[Array, " cells"]
-    agent_updates: Int[Array, " agents"]
+    values: Float[Array, "*cells"]
+    updates: Int[Array, "*cells"]
 
 
 class _Call(NamedTuple):
@@ -106,6 +104,7 @@ class _Walk(NamedTuple):
     depth: Int[Array, ""]
     clock: Int[Array, ""]
     total: Float[Array, ""]
+    agent_updates: Int[Array, " agents"]
 
 
 def _learn(
@@ -118,35 +117,15 @@ def _learn(
 ) -> tuple[Tables, Float[Array, " episodes"]]:
     compiled = CompiledTask(task)
 
-    def run(memory: _Memory, settings: Settings, chances: tuple) -> tuple[_Memory, Array]:
-        return lax.scan(lambda m, c: _Episode(compiled, settings, *c).run(m), memory, chances)
+    def episode(both: tuple[_Memory, Array], chance: tuple) -> tuple[tuple[_Memory, Array], Array]:
+        memory, walk = _Episode(compiled, settings, *chance).run(*both)
+        return (memory, walk.agent_updates), walk.total
 
     agent_updates = jnp.stack([tables.updates[agent.name].sum() for agent in task.agents])
-    memory = _Memory(compiled.join(tables.values), compiled.join(tables.updates), agent_updates)
+    memory = _Memory(compiled.join(tables.values), compiled.join(tables.updates))
     chances = jax.random.bits(key, (episodes, 2)), script
-    memory, rewards = _as_one_kernel(run, memory, settings, chances)
+    (memory, _), rewards = lax.scan(episode, (memory, agent_updates), chances)
     return Tables(compiled.split(memory.values), compiled.split(memory.updates)), rewards
-
-
-def _as_one_kernel(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Calls `function`, which closes over no arrays, compiled for a CPU as one piece of code.
-
-    XLA's CPU runtime dispatches a loop's operations one at a time, which is 30 times slower here.
-    It spares small loops that, by a mark on the call; the tables make ours look large, so we set
-    the mark ourselves. Other devices get the plain loop.
-    """
-
-    def using_all(*arguments: Any) -> Any:
-        # XLA aborts if a marked call leaves an argument unused, as a task with no choices may.
-        firsts = [jnp.ravel(leaf)[0].astype(jnp.float32) for leaf in jax.tree.leaves(arguments)]
-        return function(*arguments), jnp.stack(firsts)
-
-    def marked(*arguments: Any) -> Any:
-        outputs = jax.jit(using_all)(*arguments)
-        outputs = set_xla_metadata(outputs, xla_cpu_small_call="true", inlineable="false")
-        return lax.optimization_barrier(outputs)[0]
-
-    return lax.platform_dependent(*arguments, cpu=marked, default=function)
 
 
 class _Episode(NamedTuple):
@@ -155,17 +134,16 @@ class _Episode(NamedTuple):
     seed: UInt32[Array, "2"]
     script: Script | None
 
-    def run(self, memory: _Memory) -> tuple[_Memory, Float[Array, ""]]:
+    def run(self, memory: _Memory, agent_updates: Int[Array, " agents"]) -> tuple[_Memory, _Walk]:
         zero = jnp.int32(0)
         stack = jax.tree.map(lambda x: jnp.full(self.task.depth + 1, x), _new_call(zero))
-        walk = _Walk(self.task.start(self.noise(zero)), stack, zero, zero + 1, jnp.float32(0))
-        if self.task.has_rounds:
-            memory, walk = lax.while_loop(
-                lambda both: self.task.has_round(both[1].variables), self.round, (memory, walk)
-            )
-        else:
-            memory, walk = self.call_root(memory, walk)
-        return memory, walk.total
+        variables = self.task.start(self.noise(zero))
+        walk = _Walk(variables, stack, zero, zero + 1, jnp.float32(0), agent_updates)
+        if not self.task.has_rounds:
+            return self.call_root(memory, walk)
+        return lax.while_loop(
+            lambda both: self.task.has_round(both[1].variables), self.round, (memory, walk)
+        )
 
     def round(self, both: tuple[_Memory, _Walk]) -> tuple[_Memory, _Walk]:
         memory, walk = both
@@ -175,49 +153,64 @@ class _Episode(NamedTuple):
     def call_root(self, memory: _Memory, walk: _Walk) -> tuple[_Memory, _Walk]:
         zero = jnp.int32(0)
         walk = walk._replace(stack=_put(walk.stack, zero, _new_call(zero)), depth=zero)
-        return lax.while_loop(lambda both: both[1].depth >= 0, self.step, (memory, walk))
+        return table_loop(
+            memory,
+            walk,
+            going=lambda walk: walk.depth >= 0,
+            locate=self.locate,
+            read=lambda memory, cell, view: (
+                jax.tree.map(lambda table: table[cell], memory),
+                jax.tree.map(lambda table: self.task.row(table, view), memory),
+            ),
+            step=self.step,
+        )
 
-    def step(self, both: tuple[_Memory, _Walk]) -> tuple[_Memory, _Walk]:
-        """Updates the top call's last action; then that call acts again, or returns."""
-        memory, walk = both
+    def locate(self, walk: _Walk) -> tuple[Int[Array, ""], View]:
+        """The cell that awaits its update, and what the top call's agent now sees."""
         call = _get(walk.stack, walk.depth)
-        view = self.task.view(call.agent, walk.variables)
-        memory = self.update(memory, call, view)
+        return call.cell, self.task.view(call.agent, walk.variables)
+
+    def step(self, walk: _Walk, view: View, read: tuple[_Memory, _Memory]) -> tuple[_Walk, _Memory]:
+        """Updates the top call's last action; then that call acts again, or returns."""
+        call = _get(walk.stack, walk.depth)
+        counts = call.action_trusted.astype(jnp.int32)
+        walk = walk._replace(agent_updates=_add(walk.agent_updates, call.agent, counts))
+        cell, row = self.update(*read, call, view, walk.agent_updates[call.agent])
         call = call._replace(
             gain=call.gain + call.decay * call.action_gain, decay=call.decay * call.action_decay
         )
-        choice, explores = self.choose(memory, view, walk.clock)
+        choice, explores = self.choose(row, view, walk.clock)
         call = call._replace(cell=view.first_cell + choice)
         ends = view.done | (call.steps >= view.max_steps)
-        return memory, lax.cond(
+        walk = lax.cond(
             ends, lambda: self.leave(walk, call), lambda: self.act(walk, call, choice, explores)
         )
+        return walk, cell
 
-    def update(self, memory: _Memory, call: _Call, view: View) -> _Memory:
-        counts = call.action_trusted.astype(jnp.int32)
-        # Count first and read after: XLA would copy the whole table to keep the old counts.
-        updates = _add(memory.updates, call.cell, counts)
-        agent_updates = _add(memory.agent_updates, call.agent, counts)
-        tried = self.task.row(updates, view) > 0
-        worth = jnp.where(tried, self.task.row(memory.values, view), self.settings.optimism)
+    def update(
+        self, cell: _Memory, row: _Memory, call: _Call, view: View, agent_updates: Int[Array, ""]
+    ) -> tuple[_Memory, _Memory]:
+        """The new cell and row. The row holds the cell if the action left the state as it was."""
+        in_row = view.first_cell + jnp.arange(len(row.values)) == call.cell
+        updates = cell.updates + call.action_trusted
+        row_updates = jnp.where(in_row, updates, row.updates)
+        worth = jnp.where(row_updates > 0, row.values, self.settings.optimism)
         best = jnp.where(view.weights > 0, worth, _LOWEST).max()
         target = call.action_gain + call.action_decay * jnp.where(view.done, 0.0, best)
-        age = jnp.where(
-            self.settings.count_per_agent, agent_updates[call.agent], updates[call.cell]
-        )
-        step_size = counts * jnp.maximum(1 / jnp.maximum(age, 1), self.settings.step_floor)
-        values = _add(memory.values, call.cell, step_size * (target - memory.values[call.cell]))
-        return _Memory(values, updates, agent_updates)
+        age = jnp.where(self.settings.count_per_agent, agent_updates, updates)
+        step_size = jnp.maximum(1 / jnp.maximum(age, 1), self.settings.step_floor)
+        value = cell.values + call.action_trusted * step_size * (target - cell.values)
+        return _Memory(value, updates), _Memory(jnp.where(in_row, value, row.values), row_updates)
 
     def choose(
-        self, memory: _Memory, view: View, clock: Int[Array, ""]
+        self, row: _Memory, view: View, clock: Int[Array, ""]
     ) -> tuple[Int[Array, ""], Bool[Array, ""]]:
         """An untried action if there is one, else an ε-greedy one; and whether it explores."""
         if self.script is not None:
             return self.script.actions[clock], self.script.explores[clock]
         allowed = view.weights > 0
-        values = jnp.where(allowed, self.task.row(memory.values, view), _LOWEST)
-        untried = allowed & (self.task.row(memory.updates, view) == 0)
+        values = jnp.where(allowed, row.values, _LOWEST)
+        untried = allowed & (row.updates == 0)
         wanders = self.uniform(clock, 1) < self.settings.epsilon
         candidates = jnp.where(untried.any(), untried, wanders | (values == values.max()))
         bounds = jnp.cumsum(view.weights * (candidates | view.frozen))
@@ -237,9 +230,8 @@ class _Episode(NamedTuple):
             action_trusted=jnp.bool(True),
         )
         stack = _put(_put(walk.stack, walk.depth, call), walk.depth + 1, _new_call(child))
-        return _Walk(
-            variables, stack, walk.depth + (child >= 0), walk.clock + 1, walk.total + reward
-        )
+        depth, total = walk.depth + (child >= 0), walk.total + reward
+        return _Walk(variables, stack, depth, walk.clock + 1, total, walk.agent_updates)
 
     def leave(self, walk: _Walk, call: _Call) -> _Walk:
         above = jnp.maximum(walk.depth - 1, 0)
