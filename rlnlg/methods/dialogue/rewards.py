@@ -43,12 +43,12 @@ class DullReplies:
     longest: int = struct.field(pytree_node=False)
 
     @classmethod
-    def encode(cls, tokenizer: Tokenizer, texts: Sequence[str]) -> "DullReplies":
+    def encode(cls, tokenizer: Tokenizer, texts: Sequence[str]) -> DullReplies:
         ids = tokenizer.encode(texts)
         return cls.of([ids[row].tolist() for row in range(len(ids))])
 
     @classmethod
-    def of(cls, replies: Sequence[Sequence[int]]) -> "DullReplies":
+    def of(cls, replies: Sequence[Sequence[int]]) -> DullReplies:
         prefixes = sorted({tuple(reply[:end]) for reply in replies for end in range(len(reply))})
         rows = {prefix: row for row, prefix in enumerate(prefixes)}
         next_tokens = np.zeros((len(prefixes), len(replies)), np.int32)

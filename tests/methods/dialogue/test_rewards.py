@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from rlnlg.decoding.stepwise import Decoded
-from rlnlg.methods.dialogue.rewards import information_flow, reward_terms
+from rlnlg.methods.dialogue.rewards import information_flow, rarity, reward_terms
 from rlnlg.methods.dialogue.turns import State
 from rlnlg.text.batching import Sequences
 
@@ -67,3 +67,12 @@ def test_flow_is_finite_at_any_angle():
     replies = np.array([[1, 3**0.5], [-1, 0], [0, 0], [5, 0]])
     flow = information_flow(np.array([[2.0, 0]] * 4), replies, 1e-3)
     assert np.asarray(flow) == approx([0.6931, 6.9078, 6.9078, 0], abs=1e-4)
+
+
+def test_rarity_counts_the_other_replies_that_share_a_pair_of_tokens(model):
+    tokens = np.array([[4, 5, 2], [4, 6, 2], [4, 5, 2], [7, 5, 2]])
+    found = np.asarray(rarity(model, Decoded(tokens, 0.0 * tokens, np.full(4, 3))))
+    others = np.array([[2, 1], [2, 0], [2, 1], [0, 0]])
+    words = -np.log1p(others * 128 / 4)
+    assert found[:, :2] == approx(words)
+    assert found[:, 2] == approx(words.mean())
