@@ -4,7 +4,7 @@ import html
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ _PLAIN = ("", "txt", "text", "md", "markdown", "rst")
 _WRAPPED_LINE = 200  # no editor wraps this late, so a longer line is a paragraph of its own
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)]?\s+|[。！？।]")
 _HEADING = re.compile(r" {0,3}#{1,6} +(.*)")
+_FENCE = re.compile(r"^ *(?:```[^`\n]*|~~~.*)$", re.MULTILINE)
 _ARTICLE = re.compile(r'<doc [^>]*?title="(.*)">\s*')
 
 
@@ -45,6 +46,22 @@ def as_passages(documents: str | Iterable[str | Passage]) -> Iterator[Passage]:
             yield from as_passages(_prose(enumerate(document.split("\n"), 1), f"text {number}"))
         else:
             yield from (document._replace(text=text) for text in _pieces(document.text))
+
+
+def without_code_or_tables(passages: Iterable[Passage]) -> Iterator[Passage]:
+    """Leaves out, and counts, the passages that hold Markdown's fenced code or are its tables."""
+    skipped = 0
+    for _, of_one_file in groupby(passages, lambda x: x.source.split(", line ")[0]):
+        in_code = False
+        for passage in of_one_file:
+            fences = len(_FENCE.findall(passage.text))
+            is_table = all(line.lstrip().startswith("|") for line in passage.text.split("\n"))
+            if in_code or fences or is_table:
+                skipped += 1
+            else:
+                yield passage
+            in_code ^= fences % 2 == 1
+    report_skipped(skipped, "passages of code and tables")
 
 
 def sentences(text: str) -> list[str]:

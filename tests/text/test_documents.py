@@ -6,7 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rlnlg.errors import UserError
-from rlnlg.text.documents import PASSAGE_CHARACTERS, as_passages, read_passages
+from rlnlg.text.documents import (
+    PASSAGE_CHARACTERS,
+    as_passages,
+    read_passages,
+    without_code_or_tables,
+)
 from rlnlg.text.offsets import cut_into_words, join_tokens
 
 FIRST, SECOND = "Tea grows on hills.", "It is picked by hand."
@@ -77,3 +82,10 @@ def test_characters_map_to_the_tokens_that_they_overlap():
 @pytest.mark.parametrize("text", ['Who wrote "Emma", Austen\'s best-seller?', "谁在1998年赢了？"])
 def test_tokens_join_up_as_people_write(text):
     assert join_tokens(cut_into_words([text]).words(0)) == text
+
+
+def test_code_and_tables_can_be_left_out(caplog):
+    page = "One.\n\n```sh\nmake\n\nmake test\n\n```\n\n| a |\n| 1 |\n\n```x``` | two.\n\n~~~\nopen"
+    kept = without_code_or_tables(as_passages([page, "Three."]))
+    assert [passage.text for passage in kept] == ["One.", "```x``` | two.", "Three."]
+    assert "Skipped 5 passages" in caplog.text

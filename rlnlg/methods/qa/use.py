@@ -13,7 +13,7 @@ from rlnlg.methods.qa.model import Models, knowledge_from
 from rlnlg.methods.qa.search import Answer, Library
 from rlnlg.methods.qa.systems import SYSTEMS, chosen_systems
 from rlnlg.nn.protocol import Tree
-from rlnlg.text.documents import Passage, as_passages
+from rlnlg.text.documents import Passage, as_passages, without_code_or_tables
 from rlnlg.text.labels import Label
 from rlnlg.training.generation import Generator
 from rlnlg.training.run import Run
@@ -57,7 +57,7 @@ class QuestionAnswerer:
         generator = self.generator_weights
         picker = jax.device_put(self._run.output("picker"))
         writer = QuestionWriter(self.models, self.reader, self.all_words, picker, generator)
-        return writer.pairs(as_passages(documents), per_passage)
+        return writer.pairs(without_code_or_tables(as_passages(documents)), per_passage)
 
     @property
     def generator(self) -> Generator:
