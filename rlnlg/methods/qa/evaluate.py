@@ -13,6 +13,7 @@ from rlnlg.methods.qa.systems import SYSTEMS, chosen_systems
 from rlnlg.methods.qa.use import QuestionAnswerer
 from rlnlg.methods.qa.writing import Style, spell, write
 from rlnlg.metrics.squad import answer_scores
+from rlnlg.nn.protocol import Tree
 from rlnlg.text.labels import Label
 from rlnlg.training.run import Record, Run
 from rlnlg.training.stage import Evaluation
@@ -39,7 +40,8 @@ def evaluate(run: Run, data: Data) -> Evaluation:
             asked = {"source": label.question, "output": answer, "reference": label.answers[0]}
             samples.append({"kind": "output", "system": name, **asked})
         if SYSTEMS[name].questions == "generator" and len(test.located()[0]):
-            results[name]["contains_answer"], written = _written(system, test)
+            tuned = jax.device_put(run.output(name)["generator"])
+            results[name]["contains_answer"], written = _written(system, tuned, test)
             samples += [{"system": name, **sample} for sample in written]
     _LOG.info("The best exact match that whole tokens allow: %.1f", _reachable(system, test))
     return Evaluation(results, samples)
@@ -66,11 +68,11 @@ def interval(name: str, values: np.ndarray, groups: np.ndarray) -> dict[str, flo
     return {name: mean, f"{name}_low": float(low), f"{name}_high": float(high)}
 
 
-def _written(system: QuestionAnswerer, test: Part) -> tuple[float, list[Record]]:
+def _written(system: QuestionAnswerer, params: Tree, test: Part) -> tuple[float, list[Record]]:
     """The percentage of questions, drawn as in training, that hold their answer; and a few."""
     models, examples = system.models, Labelled(system.models, test)
     generator, style, key = models.generator, Style.of(models), jax.random.key(0)
-    weights = system.generator_weights, system.all_words, models.vocabulary
+    weights = params, system.all_words, models.vocabulary
     shares = []
     parts = in_order(len(examples), models.config.alternation.batch_size, _QUESTIONS_WRITTEN)
     for number, rows in enumerate(parts):

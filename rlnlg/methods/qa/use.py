@@ -31,9 +31,8 @@ class QuestionAnswerer:
         self._run, self.name = run, system or names[-1]
         require_choice("--system", self.name, names)
         self.models = Models.of(run.config, run.output("tokenizer"))
-        self._weights = run.output(self.name)
         self.reader = self.models.trained_reader(
-            jax.device_put(self._weights["reader"]),
+            jax.device_put(run.output(self.name)["reader"]),
             knowledge_from(run.output(SYSTEMS[self.name].words)),
             SYSTEMS[self.name],
         )
@@ -74,12 +73,12 @@ class QuestionAnswerer:
 
     @cached_property
     def generator_weights(self) -> Tree:
-        """The system's own or, if it has none, those learnt by maximum likelihood."""
+        """Those learnt by likelihood. RL tunes a copy for the reader, and that copy stutters."""
         if not self._run.stage_folder("generator").exists():
             raise UserError(
                 f"{self._run.folder} has no generator. Train with gdan among its systems."
             )
-        return jax.device_put(self._weights.get("generator") or self._run.output("generator"))
+        return jax.device_put(self._run.output("generator"))
 
 
 def load(run: Run, system: str | None = None) -> QuestionAnswerer:

@@ -55,6 +55,8 @@ def test_gdan_trains_both_from_one_t5_and_exports_the_generator(rlnlg, folder, t
         for x in (weights["generator"], Run(run).output("generator"))
     )
     assert first.any() and (tuned != first).any()
+    for_people = methods.load(run).generator.params["decoder"]["feed_forward_0"]["out"]["up"]
+    np.testing.assert_array_equal(for_people, first)
 
     text = "Quinros Belmar was born in Tamulven in 1791."
     assert methods.load(run).library(text).best("When was Quinros born?")[0].answer in text
