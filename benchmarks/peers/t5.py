@@ -8,7 +8,8 @@ from benchmarks.harness import Timing, timed
 
 
 def measure(*, case: str, model_name: str, **arguments) -> tuple[Timing, object]:
-    tokenizer = AutoTokenizer.from_pretrained(model_name)
+    # By default it drops the spaces before punctuation that the model wrote, and we keep them.
+    tokenizer = AutoTokenizer.from_pretrained(model_name, clean_up_tokenization_spaces=False)
     model = AutoModelForSeq2SeqLM.from_pretrained(model_name, dtype=torch.float32).eval()
     return {"generate": generate, "rl_step": rl_step}[case](tokenizer, model, **arguments)
 
