@@ -1,7 +1,7 @@
 """A loop of tiny steps over large tables, arranged so that a CPU runs it as one piece of code.
 
 XLA's CPU runtime otherwise dispatches each operation by itself, which is 25 times slower here. It
-spares a loop that only if each part either touches no large array, or has at most eight operations.
+joins a loop into one only if each part touches no large array, or has at most eight operations.
 So a step's logic is put in calls that never see the tables, and its state in one array.
 """
 
