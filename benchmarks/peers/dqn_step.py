@@ -134,10 +134,13 @@ class Agent:
     def learn(self) -> None:
         batch = random.choices(self.replay, k=self.settings["batch_size"])
         sources, texts, edited, actions, rewards = map(list, zip(*batch, strict=True))
-        actions = torch.tensor(actions)[:, None]
-        with torch.no_grad():
-            best = self.network.eval()(sources, edited)[0].argmax(1, keepdim=True)
-            future = self.target(sources, edited)[0].gather(1, best) * (actions > 0)
+        going = [row for row, action in enumerate(actions) if action]
+        actions, future = torch.tensor(actions)[:, None], torch.zeros(len(batch), 1)
+        if going:
+            with torch.no_grad():
+                following = [sources[row] for row in going], [edited[row] for row in going]
+                best = self.network.eval()(*following)[0].argmax(1, keepdim=True)
+                future[going] = self.target(*following)[0].gather(1, best)
         wanted = torch.tensor(rewards)[:, None] + self.settings["discount"] * future
         values = self.network.train()(sources, texts)[0].gather(1, actions)
         self.optimizer.zero_grad()

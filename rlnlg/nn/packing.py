@@ -21,6 +21,10 @@ def packing_pays() -> bool:
     return jax.default_backend() == "cpu" and jax.device_count() == 1
 
 
+def packed_size(rows: int) -> int:
+    return rows + -rows % _CHUNK
+
+
 class Packing(NamedTuple):
     """Moves tokens between `[batch, length, ...]` and packed rows. The default moves nothing."""
 
@@ -32,7 +36,7 @@ class Packing(NamedTuple):
     def of(cls, mask: Bool[Array, "batch length"]) -> Packing:
         if mask.size <= _CHUNK or not packing_pays():
             return cls()
-        size = mask.size + -mask.size % _CHUNK
+        size = packed_size(mask.size)
         (order,) = jnp.nonzero(mask.ravel(), size=size, fill_value=size)
         places = jnp.cumsum(mask).reshape(mask.shape) - 1
         return cls(order, jnp.where(mask, places, size), mask.sum())
@@ -40,10 +44,10 @@ class Packing(NamedTuple):
     def pack(self, tokens: Array) -> Array:
         if self.order is None:
             return tokens
-        return _rows(tokens.reshape(-1, *tokens.shape[2:]), self.order)
+        return take_rows(tokens.reshape(-1, *tokens.shape[2:]), self.order)
 
     def unpack(self, rows: Array) -> Array:
-        return rows if self.places is None else _rows(rows, self.places)
+        return rows if self.places is None else take_rows(rows, self.places)
 
 
 def multiply(
@@ -53,7 +57,18 @@ def multiply(
     return rows @ matrix if real is None else _multiply_real(rows, matrix, real)
 
 
-def _rows(array: Array, indices: Array) -> Array:
+def weight_gradient(
+    rows: Float[Array, "rows inputs"], d_product: Float[Array, "rows outputs"], real: Array
+) -> Float[Array, "inputs outputs"]:
+    """That of `multiply`'s matrix. Past the real rows, one of the arrays must hold zeros."""
+
+    def add_chunk(start: Array, total: Array) -> Array:
+        return total + _chunk(rows, start).T @ _chunk(d_product, start)
+
+    return _over_chunks(add_chunk, jnp.zeros((rows.shape[1], d_product.shape[1]), rows.dtype), real)
+
+
+def take_rows(array: Array, indices: Array) -> Array:
     return jnp.take(array, indices, axis=0, mode="fill", fill_value=0)
 
 
@@ -72,13 +87,9 @@ def _forward(rows: Array, matrix: Array, real: Array) -> tuple[Array, tuple]:
 
 def _backward(saved: tuple, d_product: Array) -> tuple:
     rows, matrix, real = saved
-
-    def add_chunk(start: Array, d_matrix: Array) -> Array:
-        return d_matrix + _chunk(rows, start).T @ _chunk(d_product, start)
-
     # Two loops, so that the compiler can drop the second for a frozen matrix.
     d_rows = _multiply_real(d_product, matrix.T, real)
-    return d_rows, _over_chunks(add_chunk, jnp.zeros_like(matrix), real), None
+    return d_rows, weight_gradient(rows, d_product, real), None
 
 
 _multiply_real.defvjp(_forward, _backward)

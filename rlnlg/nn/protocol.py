@@ -1,5 +1,7 @@
 """The one interface between text generators and everything that decodes or trains them."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
 import jax.numpy as jnp
@@ -54,6 +56,11 @@ class Model(Protocol):
         """Each token's logits from its own features, whatever the leading axes."""
 
 
+def bound_projection(model: Model, params: Tree) -> Callable[[Tree], Array]:
+    projection = getattr(model, "projection", None)
+    return projection(params) if projection else partial(model.project, params)
+
+
 def shift_right(target: Int[Array, "batch length"], bos_id: int) -> Int[Array, "batch length"]:
     """The tokens that a decoder reads while it predicts `target`."""
     return jnp.pad(target[:, :-1], ((0, 0), (1, 0)), constant_values=bos_id)
@@ -66,3 +73,12 @@ def length_mask(lengths: Int[Array, "*batch"], width: int) -> Bool[Array, "*batc
 def unpadded_lengths(tokens: Int[Array, "*batch length"], pad_id: int) -> Int[Array, "*batch"]:
     """The position after each row's last real token."""
     return jnp.max(jnp.where(tokens != pad_id, jnp.arange(1, tokens.shape[-1] + 1), 0), axis=-1)
+
+
+def until_the_end(
+    target: Int[Array, "batch length"], pad_id: int, eos_id: int
+) -> Bool[Array, "batch length"]:
+    """Before its end token, a sample may hold the padding id as a token like any other."""
+    lengths = unpadded_lengths(target, pad_id)
+    ended = jnp.take_along_axis(target, lengths[:, None] - 1, 1)[:, 0] == eos_id
+    return length_mask(jnp.where(ended, lengths, target.shape[1]), target.shape[1])

@@ -9,10 +9,15 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from rlnlg.nn.packing import packing_pays
 from rlnlg.nn.products import Dense, product
+from rlnlg.nn.ragged import Weights, ragged_scan
 
 # The output comes first. An LSTM's cell follows it.
 State = tuple[Float[Array, "batch size"], ...]
+
+# With less to do, skipping the padding would never repay the second that it takes to compile.
+_FEWEST_ROWS, _FEWEST_PRODUCTS = 16, 5e7
 
 
 class Cell(NamedTuple):
@@ -42,11 +47,15 @@ CELLS = {"lstm": Cell(4, 2, _lstm), "gru": Cell(3, 1, _gru)}
 
 
 class Recurrent(nn.Module):
-    """One layer in one direction. Masked positions leave the state as it is."""
+    """One layer in one direction. Masked positions leave the state as it is.
+
+    With `ragged`, a CPU spends no time on them. That suits batches that are often much padding.
+    """
 
     size: int
     cell: str = "lstm"
     reverse: bool = False
+    ragged: bool = False
 
     def setup(self) -> None:
         width = CELLS[self.cell].gates * self.size
@@ -60,9 +69,13 @@ class Recurrent(nn.Module):
         state: State | None = None,
     ) -> tuple[Float[Array, "batch length size"], State]:
         """The output at every position, and the last state."""
-        return _scan(
-            CELLS[self.cell], self.kernel, self.gate_inputs(inputs), mask, state, self.reverse
-        )
+        cell = CELLS[self.cell]
+        state = _at_rest(cell, self.kernel, inputs) if state is None else state
+        if not self._skips_padding(inputs):
+            return _scan(cell, self.kernel, self.gate_inputs(inputs), mask, state, self.reverse)
+        dense = self.input.variables["params"]
+        weights = Weights(dense["kernel"], dense["bias"], self.kernel)
+        return ragged_scan(cell.update, weights, inputs, mask, state, self.reverse)
 
     def gate_inputs(self, inputs: Array) -> Float[Array, "length batch gates"]:
         return self.input(inputs.swapaxes(0, 1))
@@ -70,19 +83,28 @@ class Recurrent(nn.Module):
     def step(self, state: State, inputs: Float[Array, "batch features"]) -> State:
         return CELLS[self.cell].update(state, self.input(inputs), state[0] @ self.kernel)
 
+    def _skips_padding(self, inputs: Array) -> bool:
+        batch, length, features = inputs.shape
+        products = batch * length * (features + self.size) * self.kernel.shape[1]
+        large = batch >= _FEWEST_ROWS and products >= _FEWEST_PRODUCTS
+        return self.ragged and large and packing_pays() and not self.is_initializing()
+
 
 class Bidirectional(nn.Module):
     """Two `Recurrent` layers of `size` each. Their outputs and last states are joined."""
 
     size: int
     cell: str = "lstm"
+    ragged: bool = False
 
     @nn.compact
     def __call__(
         self, inputs: Float[Array, "batch length features"], mask: Bool[Array, "batch length"]
     ) -> tuple[Float[Array, "batch length 2*size"], State]:
-        forward = Recurrent(self.size, self.cell, name="forward")
-        backward = Recurrent(self.size, self.cell, reverse=True, name="backward")
+        forward = Recurrent(self.size, self.cell, ragged=self.ragged, name="forward")
+        backward = Recurrent(
+            self.size, self.cell, reverse=True, ragged=self.ragged, name="backward"
+        )
         if jax.default_backend() == "cpu":  # Each direction takes a core.
             both = forward(inputs, mask), backward(inputs, mask)
         else:  # An accelerator mostly waits for launches, and one scan halves them.
@@ -91,7 +113,8 @@ class Bidirectional(nn.Module):
 
 
 def _in_one_scan(forward: Recurrent, backward: Recurrent, inputs: Array, mask: Array) -> tuple:
-    outputs, state = jax.vmap(partial(_scan, CELLS[forward.cell]))(
+    cell = CELLS[forward.cell]
+    outputs, state = jax.vmap(partial(_scan, cell, state=_at_rest(cell, forward.kernel, inputs)))(
         jnp.stack([forward.kernel, backward.kernel]),
         jnp.stack([forward.gate_inputs(inputs), backward.gate_inputs(inputs[:, ::-1])]),
         jnp.stack([mask, mask[:, ::-1]]),
@@ -100,12 +123,16 @@ def _in_one_scan(forward: Recurrent, backward: Recurrent, inputs: Array, mask: A
     return (outputs[0], ahead), (outputs[1, :, ::-1], behind)
 
 
+def _at_rest(cell: Cell, kernel: Array, inputs: Array) -> State:
+    return (jnp.zeros((len(inputs), len(kernel)), jnp.result_type(inputs, kernel)),) * cell.states
+
+
 def _scan(
     cell: Cell,
     kernel: Float[Array, "size gates"],
     from_inputs: Float[Array, "length batch gates"],
     mask: Bool[Array, "batch length"],
-    state: State | None = None,
+    state: State,
     reverse: bool = False,
 ) -> tuple[Float[Array, "batch length size"], State]:
     def advance(state: State, inputs: tuple[Array, Array]) -> tuple[State, Array]:
@@ -114,7 +141,5 @@ def _scan(
         state = jax.tree.map(lambda new, old: jnp.where(real[:, None], new, old), moved, state)
         return state, state[0]
 
-    if state is None:
-        state = (jnp.zeros((len(mask), len(kernel)), from_inputs.dtype),) * cell.states
     state, outputs = jax.lax.scan(advance, state, (from_inputs, mask.T), reverse=reverse)
     return outputs.swapaxes(0, 1), state

@@ -1,7 +1,7 @@
 """A recurrent encoder-decoder, with optional attention and a bidirectional encoder."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from rlnlg.errors import UserError
 from rlnlg.nn.attention import attend
 from rlnlg.nn.products import Dense, product
-from rlnlg.nn.protocol import Tree, shift_right
+from rlnlg.nn.protocol import Tree, shift_right, until_the_end
 from rlnlg.nn.recurrent import CELLS, Bidirectional, Recurrent, State
 
 Tokens = Int[Array, "batch length"]
@@ -47,6 +47,8 @@ class Seq2Seq:
     pad_id: int = 0
     bos_id: int = 1
     eos_id: int = 2
+
+    shares_sources: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if self.cell not in CELLS:
@@ -105,8 +107,8 @@ class _Network(nn.Module):
         sizes, hidden = self.sizes, self.sizes.hidden_size
         layer, width = (Bidirectional, hidden // 2) if sizes.bidirectional else (Recurrent, hidden)
         self.embedding = nn.Embed(sizes.vocabulary_size, sizes.embedding_size)
-        self.encoder = [layer(width, sizes.cell) for _ in range(sizes.layers)]
-        self.decoder = [Recurrent(hidden, sizes.cell) for _ in range(sizes.layers)]
+        self.encoder = [layer(width, sizes.cell, ragged=True) for _ in range(sizes.layers)]
+        self.decoder = [Recurrent(hidden, sizes.cell, ragged=True) for _ in range(sizes.layers)]
         self.key = Dense(hidden, use_bias=False)
         self.value = Dense(sizes.embedding_size, use_bias=False)
         self.mix = Dense(sizes.embedding_size)
@@ -141,9 +143,11 @@ class _Network(nn.Module):
 
     def unroll(self, source: Tokens, target: Tokens) -> Array:
         memory, carry = self.encode(source)
+        carry = jax.tree.map(lambda leaf: leaf.repeat(len(target) // len(source), axis=0), carry)
         outputs = self._embed(shift_right(target, self.sizes.bos_id))
+        mask = until_the_end(target, self.sizes.pad_id, self.sizes.eos_id)
         for layer, state in zip(self.decoder, carry, strict=True):
-            outputs, _ = layer(self._drop(outputs), jnp.ones(target.shape, bool), state)
+            outputs, _ = layer(self._drop(outputs), mask, state)
         return self._drop(self._features(memory, outputs))
 
     def project(self, features: Array) -> Array:
@@ -156,7 +160,9 @@ class _Network(nn.Module):
 
     def _features(self, memory: Memory | None, outputs: Array) -> Array:
         if memory is not None:
-            return jnp.tanh(self.mix(outputs) + attend(outputs, *memory)[0])
+            queries = outputs.reshape(len(memory.keys), -1, outputs.shape[-1])
+            read = attend(queries, *memory)[0].reshape(*outputs.shape[:2], -1)
+            return jnp.tanh(self.mix(outputs) + read)
         return jnp.tanh(self.mix(outputs)) if self.sizes.tied else outputs
 
     def _embed(self, tokens: Array) -> Array:

@@ -2,8 +2,10 @@ import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
 
+from rlnlg.nn import recurrent
 from rlnlg.nn.recurrent import Bidirectional, Recurrent
 
 KEY = jax.random.key(0)
@@ -16,10 +18,10 @@ def flax_cell(cell, params):
     gates = {"lstm": "ifgo", "gru": "rzn"}[cell]
     arrays = (params["input"]["kernel"], params["input"]["bias"], params["kernel"])
     weights = {}
-    for gate, kernel, bias, recurrent in zip(
+    for gate, kernel, bias, from_state in zip(
         gates, *(jnp.split(array, len(gates), axis=-1) for array in arrays), strict=True
     ):
-        weights[f"i{gate}"], weights[f"h{gate}"] = {"kernel": kernel}, {"kernel": recurrent}
+        weights[f"i{gate}"], weights[f"h{gate}"] = {"kernel": kernel}, {"kernel": from_state}
         weights[f"{'h' if cell == 'lstm' else 'i'}{gate}"]["bias"] = bias + (gate == "f")
     if cell == "gru":
         weights["hn"]["bias"] = jnp.zeros(4)
@@ -48,3 +50,27 @@ def test_the_accelerator_form_of_both_directions_is_the_same(monkeypatch):
         monkeypatch.setattr(jax, "default_backend", lambda backend=backend: backend)
         results.append(jax.jit(lambda: layer.apply(variables, INPUTS, MASK))())
     chex.assert_trees_all_close(*results, atol=1e-5)
+
+
+@pytest.mark.parametrize(("cell", "reverse"), [("lstm", True), ("gru", False)])
+def test_skipping_the_padding_changes_neither_a_value_nor_a_gradient(cell, reverse, monkeypatch):
+    monkeypatch.setattr(recurrent, "_FEWEST_PRODUCTS", 0)
+    random = np.random.default_rng(0)
+    # Empty rows, full ones, gaps, and more tokens than one chunk of a packed product.
+    mask = (np.arange(20) < random.integers(20, size=(17, 1))) & (random.random((17, 20)) < 0.9)
+    mask[3], mask[5] = False, True
+    inputs, state = random.normal(size=(17, 20, 3)), tuple(random.normal(size=(2, 17, 4)))
+    state = state[: recurrent.CELLS[cell].states]
+    shapes = jax.eval_shape(Recurrent(4, cell).init, KEY, inputs, mask)
+    variables = jax.tree.map(lambda leaf: random.normal(0, 0.5, leaf.shape), shapes)
+
+    def values_and_gradients(ragged):
+        def run(variables, inputs, state):
+            return Recurrent(4, cell, reverse, ragged).apply(variables, inputs, mask, state)
+
+        values, pull_back = jax.vjp(run, *jax.device_put((variables, inputs, state)))
+        return values, pull_back(jax.tree.map(jnp.cos, values))
+
+    both = [jax.jit(values_and_gradients, static_argnums=0).trace(x) for x in (False, True)]
+    assert ["while" in str(traced.jaxpr) for traced in both] == [False, True]
+    chex.assert_trees_all_close(*(x.lower().compile()() for x in both), atol=1e-4, rtol=1e-4)

@@ -21,6 +21,7 @@ from rlnlg.methods.editor.edits import (
     with_stop,
 )
 from rlnlg.methods.editor.imitation import imitation_loss
+from rlnlg.methods.editor.lexicon import PAD_ID
 from rlnlg.methods.editor.oracle import find_repairs
 from rlnlg.methods.editor.rewards import bleu, reward_and_done
 from rlnlg.nn.protocol import Tree
@@ -167,7 +168,8 @@ def learn(
     key: PRNGKeyArray,
 ) -> tuple[Learner, dict[str, Array]]:
     source, text, target = batch.situation
-    next_text = apply_edit(text, batch.edit)
+    # Nothing follows the end of an episode, and padding costs the networks less to read.
+    next_text = jnp.where(batch.done[:, None], PAD_ID, apply_edit(text, batch.edit))
     next_options = network.options(frozen, source, next_text)
 
     def next_values(params: Tree) -> Array:

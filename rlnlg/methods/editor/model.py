@@ -27,6 +27,7 @@ from rlnlg.methods.editor.lexicon import (
     shape_and_ending,
 )
 from rlnlg.nn.attention import mask_scores, masked_mean
+from rlnlg.nn.products import Dense
 from rlnlg.nn.protocol import Tree
 from rlnlg.nn.recurrent import Bidirectional
 
@@ -95,21 +96,21 @@ class _Layers(nn.Module):
         sizes, mask = self.sizes, text != PAD_ID
         drop = nn.Dropout(sizes.dropout, deterministic=not self.has_rng("dropout"))
         source_words, words = self.embed(jnp.stack([source, text]))
-        words = drop(words) + nn.Dense(sizes.embedding_size)(self.matches(source, text))
-        first, _ = Bidirectional(sizes.hidden_size)(words, mask)
+        words = drop(words) + Dense(sizes.embedding_size)(self.matches(source, text))
+        first, _ = Bidirectional(sizes.hidden_size, ragged=True)(words, mask)
         first += self.read_source(first, source_words, source != PAD_ID)
-        second, _ = Bidirectional(sizes.hidden_size)(drop(first), mask)
-        features = nn.relu(nn.Dense(2 * sizes.hidden_size)(first + second))
+        second, _ = Bidirectional(sizes.hidden_size, ragged=True)(drop(first), mask)
+        features = nn.relu(Dense(2 * sizes.hidden_size)(first + second))
 
-        logits = nn.Dense(len(options.kinds) + 1)(features)
+        logits = Dense(len(options.kinds) + 1)(features)
         may_keep = jnp.pad(options.legal, ((0, 0), (0, 0), (0, 1)), constant_values=True)
         log_probs = jax.nn.log_softmax(mask_scores(logits, may_keep))
 
         # These start at zero, so after imitation alone an edit is made if it is likelier than not.
-        stakes = nn.Dense(2, kernel_init=nn.initializers.zeros)(features)
+        stakes = Dense(2, kernel_init=nn.initializers.zeros)(features)
         gain, harm = jnp.split(_TYPICAL_STAKE * nn.softplus(stakes) / jnp.log(2), 2, axis=-1)
         pooled = masked_mean(features, mask)
-        future, stop = _TYPICAL_STAKE * nn.Dense(2, kernel_init=nn.initializers.zeros)(pooled).T
+        future, stop = _TYPICAL_STAKE * Dense(2, kernel_init=nn.initializers.zeros)(pooled).T
         edits = future[:, None, None] + jnp.exp(log_probs[..., :-1]) * (gain + harm) - harm
         return Values(action_values(edits, stop, options), log_probs)
 
@@ -134,8 +135,8 @@ class _Layers(nn.Module):
         size, limit = self.sizes.embedding_size, self.sizes.reach + 1
         places = jnp.arange(states.shape[1])
         bias = self.param("distance_bias", lambda _: -jnp.abs(jnp.arange(-limit, limit + 1.0)))
-        scores = jnp.einsum("bqe,bke->bqk", nn.Dense(size)(states) / size**0.5, source_words)
+        scores = jnp.einsum("bqe,bke->bqk", Dense(size)(states) / size**0.5, source_words)
         scores += bias[jnp.clip(places - places[:, None], -limit, limit) + limit]
         weights = jax.nn.softmax(mask_scores(scores, mask[:, None, :]))
         read = jnp.einsum("bqk,bke->bqe", weights, source_words)
-        return nn.Dense(states.shape[-1], kernel_init=nn.initializers.zeros)(read)
+        return Dense(states.shape[-1], kernel_init=nn.initializers.zeros)(read)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from rlnlg.nn.packing import Packing
-from rlnlg.nn.protocol import length_mask, shift_right, unpadded_lengths
+from rlnlg.nn.protocol import shift_right, until_the_end
 from rlnlg.nn.t5.layers import (
     Allowed,
     Cache,
@@ -108,7 +108,7 @@ class Network(Layer):
         return self.project(states), Carry(layers, carry.position + 1)
 
     def unroll(self, source: Tokens, target: Tokens) -> Float[Array, "batch length width"]:
-        packing = Packing.of(self._until_the_end(target))
+        packing = Packing.of(until_the_end(target, self.sizes.pad_id, self.sizes.eos_id))
         embedded = self._embed(packing.pack(shift_right(target, self.sizes.bos_id)))
         states, _ = self.decoder(embedded, packing, self.remember(source), target.shape[1])
         return packing.unpack(states)
@@ -131,9 +131,3 @@ class Network(Layer):
 
     def _embed(self, tokens: Array) -> Array:
         return self.embedding[...][tokens].astype(jnp.float32)
-
-    def _until_the_end(self, target: Tokens) -> Bool[Array, "batch length"]:
-        """Before its end token, a sample may hold the padding id as a token like any other."""
-        lengths = unpadded_lengths(target, self.sizes.pad_id)
-        ended = jnp.take_along_axis(target, lengths[:, None] - 1, 1)[:, 0] == self.sizes.eos_id
-        return length_mask(jnp.where(ended, lengths, target.shape[1]), target.shape[1])

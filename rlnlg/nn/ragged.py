@@ -1,0 +1,152 @@
+"""A recurrent layer for a CPU that pays for real tokens only.
+
+Real tokens are packed by time, with the longest sequences first. The sequences that are still going
+are then neighbours at every step, so a loop over blocks of them reads and writes plain slices. One
+table holds all the states: the first ones, and then the one after each packed token.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from rlnlg.nn.packing import multiply, packed_size, take_rows, weight_gradient
+
+State = tuple[Array, ...]
+Update = Callable[[State, Array, Array], State]  # (state, the input's and its shares of the gates)
+
+
+class Weights(NamedTuple):
+    input: Float[Array, "features gates"]
+    bias: Float[Array, " gates"]
+    state: Float[Array, "size gates"]
+
+
+class _Layout(NamedTuple):
+    going: Int[Array, " length"]  # How many sequences take each step.
+    starts: Int[Array, " length+1"]  # Where the table has the states after so many steps.
+    reads: Int[Array, " rows"]  # Where it has the state before each token.
+
+
+def ragged_scan(
+    update: Update,
+    weights: Weights,
+    inputs: Float[Array, "batch length features"],
+    mask: Bool[Array, "batch length"],
+    state: State,
+    reverse: bool,
+) -> tuple[Float[Array, "batch length size"], State]:
+    """The output at every position, and the last state. Masked positions leave it as it is."""
+    (batch, length), lengths = mask.shape, mask.sum(axis=1)
+    # A larger block multiplies faster, but holds more sequences that have ended.
+    block = min(max(batch // 2, 1), 64)
+    size = packed_size(mask.size + block)
+    order = jnp.argsort(-lengths)
+    rank = jnp.argsort(order)
+    going = (lengths > jnp.arange(length)[:, None]).sum(axis=1)
+    starts = jnp.pad(batch + jnp.cumsum(going) - going, (1, 0))
+    seen = jax.lax.cumsum(mask.astype(int), axis=1, reverse=reverse)
+    after = starts[seen] + rank[:, None]
+
+    def packed(values: Int[Array, "batch length"], fill: int) -> Int[Array, " rows"]:
+        rows = jnp.where(mask, after - batch, size)
+        return jnp.full(size, fill).at[rows].set(values, mode="drop")
+
+    places = packed(jnp.arange(mask.size).reshape(mask.shape), mask.size)
+    rows = take_rows(inputs.reshape(mask.size, -1), places)
+    layout = _Layout(going, starts, packed(starts[seen - 1] + rank[:, None], batch + size))
+    table = tuple(jnp.pad(part[order], ((0, size), (0, 0))) for part in state)
+    table = _fill(update, block, weights, rows, table, layout)
+    return table[0][after], tuple(part[starts[lengths] + rank] for part in table)
+
+
+# A loop with a traced count has no reverse-mode gradient, so it is written out.
+@partial(jax.custom_vjp, nondiff_argnums=(0, 1))
+def _fill(
+    update: Update, block: int, weights: Weights, rows: Array, table: State, layout: _Layout
+) -> State:
+    return _forward(update, block, weights, rows, table, layout)[0]
+
+
+def _forward(
+    update: Update, block: int, weights: Weights, rows: Array, table: State, layout: _Layout
+) -> tuple[State, tuple]:
+    batch = len(table[0]) - len(rows)
+    from_inputs = multiply(rows, weights.input, layout.going.sum())
+
+    def advance(before: Array, after: Array, _: Array, carry: tuple) -> tuple:
+        # What a block's spare rows write, the next block overwrites.
+        table, from_states = carry
+        state, from_input = _read(table, before, block), _read(from_inputs, after - batch, block)
+        from_state = state[0] @ weights.state
+        state = update(state, from_input + weights.bias, from_state)
+        return _write(table, state, after), _write(from_states, from_state, after - batch)
+
+    start = table, jnp.zeros_like(from_inputs)
+    table, from_states = _over_blocks(advance, start, layout, block, backwards=False)
+    return table, (weights, rows, table, layout, (from_inputs, from_states))
+
+
+def _backward(update: Update, block: int, saved: tuple, d_table: State) -> tuple:
+    weights, rows, table, layout, shares = saved
+    batch, tokens, transposed = len(table[0]) - len(rows), layout.going.sum(), weights.state.T
+
+    def retreat(before: Array, after: Array, count: Array, carry: tuple) -> tuple:
+        # The shares of the gates give way to their gradients, a block at a time.
+        d_table, shares, d_bias = carry
+        real, own = (jnp.arange(block) < count)[:, None], _read(shares, after - batch, block)
+        _, pull_back = jax.vjp(update, _read(table, before, block), own[0] + weights.bias, own[1])
+        d_moved = tuple(jnp.where(real, part, 0) for part in _read(d_table, after, block))
+        (d_output, *d_rest), *d_own = pull_back(d_moved)
+        d_state = (d_output + d_own[1] @ transposed, *d_rest)
+        d_state = jax.tree.map(jnp.add, _read(d_table, before, block), d_state)
+        own = tuple(jnp.where(real, new, old) for new, old in zip(d_own, own, strict=True))
+        d_bias += d_own[0]
+        return _write(d_table, d_state, before), _write(shares, own, after - batch), d_bias
+
+    start = d_table, shares, jnp.zeros((block, len(weights.bias)), weights.bias.dtype)
+    d_table, (d_inputs, d_states), d_bias = _over_blocks(
+        retreat, start, layout, block, backwards=True
+    )
+    d_weights = Weights(
+        weight_gradient(rows, d_inputs, tokens),
+        d_bias.sum(axis=0),
+        weight_gradient(take_rows(table[0], layout.reads), d_states, tokens),
+    )
+    return d_weights, multiply(d_inputs, weights.input.T, tokens), d_table, None
+
+
+_fill.defvjp(_forward, _backward)
+
+
+def _over_blocks[T](
+    visit: Callable[[Array, Array, Array, T], T],
+    carry: T,
+    layout: _Layout,
+    block: int,
+    backwards: bool,
+) -> T:
+    """`visit` gets a block's places in the table before and after its step, and its real rows."""
+    steps = (layout.going > 0).sum()
+
+    def one_block(loop: tuple[Array, Array, T]) -> tuple[Array, Array, T]:
+        done, offset, carry = loop
+        step = steps - 1 - done if backwards else done
+        left = layout.going[step] - offset
+        carry = visit(layout.starts[step] + offset, layout.starts[step + 1] + offset, left, carry)
+        return done + (left <= block), jnp.where(left > block, offset + block, 0), carry
+
+    zero = jnp.zeros_like(steps)
+    return jax.lax.while_loop(lambda loop: loop[0] < steps, one_block, (zero, zero, carry))[2]
+
+
+def _read[T](tree: T, start: Array, count: int) -> T:
+    return jax.tree.map(lambda leaf: jax.lax.dynamic_slice_in_dim(leaf, start, count), tree)
+
+
+def _write[T](tree: T, parts: T, start: Array) -> T:
+    write = partial(jax.lax.dynamic_update_slice_in_dim, start_index=start, axis=0)
+    return jax.tree.map(write, tree, parts)
