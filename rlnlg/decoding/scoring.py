@@ -14,7 +14,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rlnlg.decoding.logits import log_probs_of
 from rlnlg.nn.packing import packing_pays
-from rlnlg.nn.protocol import Model, Tree, length_mask, unpadded_lengths
+from rlnlg.nn.protocol import Model, Tree, bound_projection, length_mask, unpadded_lengths
 
 _CHUNK = 256
 
@@ -35,23 +35,34 @@ def score(
     """Each target token's log-probability, and zero outside `mask` (by default, on padding)."""
     mask = real_tokens(target, model.pad_id) if mask is None else mask
     features = unroll(model, params, source, target, key)
-    projection = getattr(model, "projection", None)
-    project = projection(params) if projection else partial(model.project, params)
+    project = bound_projection(model, params)
 
     def log_probs(features: Tree, tokens: Array) -> Array:
         logits = project(features).astype(jnp.float32)
         return log_probs_of(logits / temperature, tokens)
 
+    return map_tokens(log_probs, mask, features, target)
+
+
+def map_tokens(
+    compute: Callable[..., Tree], mask: Bool[Array, "batch length"], *inputs: Tree
+) -> Tree:
+    """`compute(*inputs)`, which treats each token alone, for those in `mask`. Others get zeros."""
+
+    def keep_real(leaf: Array) -> Array:
+        return jnp.where(jnp.expand_dims(mask, range(2, leaf.ndim)), leaf, 0)
+
     if not packing_pays():
-        return jnp.where(mask, log_probs(features, target), 0)
+        return jax.tree.map(keep_real, compute(*inputs))
 
-    def one_chunk(chunk: tuple[Tree, Array, Array]) -> Array:
-        features, tokens, real = chunk
-        return jax.lax.cond(real[0], lambda: log_probs(features, tokens), lambda: jnp.zeros(_CHUNK))
+    def one_chunk(chunk: tuple[Tree, Array]) -> Tree:
+        inputs, real = chunk
+        zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(compute, *inputs))
+        return jax.lax.cond(real[0], lambda: compute(*inputs), lambda: zeros)
 
-    packed = jax.lax.map(one_chunk, _pack((features, target, mask), mask))
-    places = jnp.cumsum(mask.ravel()).reshape(mask.shape) - 1
-    return jnp.where(mask, packed.ravel()[places], 0)
+    packed = jax.lax.map(one_chunk, _pack((inputs, mask), mask))
+    places = jnp.divmod(jnp.cumsum(mask.ravel()).reshape(mask.shape) - 1, _CHUNK)
+    return jax.tree.map(lambda leaf: keep_real(leaf[places]), packed)
 
 
 def unroll(

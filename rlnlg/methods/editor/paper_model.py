@@ -1,6 +1,7 @@
 """The paper's Q-network: the frozen decoder reads forward, and a new LSTM reads backward."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import flax.linen as nn
@@ -8,7 +9,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from rlnlg.decoding.logits import largest, log_probs_of
+from rlnlg.decoding.logits import largest
+from rlnlg.decoding.scoring import map_tokens
 from rlnlg.methods.editor.edits import Kind, Options, Text, Values, action_values, is_word
 from rlnlg.methods.editor.lexicon import EOS_ID, PAD_ID, UNK_ID, Tables, known_index
 from rlnlg.nn.attention import mask_scores, masked_mean
@@ -53,16 +55,11 @@ class PaperNetwork:
         drafter, size = self.drafter, self.drafter.vocabulary_size
         source, tokens = known_index(source, size), known_index(text, size)
         states = drafter.unroll(frozen.drafter, source, tokens)
-        logits = drafter.project(frozen.drafter, states)
-        offered, vocabulary = logits, jnp.arange(size)
-        if self.hypotheses > 1:
-            offered = mask_scores(logits, (vocabulary > UNK_ID) & (vocabulary != tokens[..., None]))
-        top, best = largest(offered.reshape(-1, size), self.hypotheses)
-        top = top.reshape(*text.shape, -1) - jax.nn.logsumexp(logits, axis=-1, keepdims=True)
-        in_place = jnp.broadcast_to(log_probs_of(logits, tokens)[..., None], top.shape)
-        words = jnp.asarray(frozen.tables.ids)[best.reshape(top.shape)]
-        sentence = drafter.summarize(frozen.drafter, source)
-        reading = _Reading(sentence, states, jnp.stack([top, in_place], axis=-1))
+        best, log_probs = map_tokens(
+            partial(self._likeliest, frozen), is_word(text), states, tokens
+        )
+        words = jnp.asarray(frozen.tables.ids)[best]
+        reading = _Reading(drafter.summarize(frozen.drafter, source), states, log_probs)
         kinds = jnp.full(self.hypotheses, Kind.REPLACE)
         return Options(kinds, words, is_word(text)[..., None] & is_word(words), reading)
 
@@ -76,6 +73,18 @@ class PaperNetwork:
     ) -> Values:
         values: Tree = _Layers(self).apply({"params": params}, text, options)
         return values
+
+    def _likeliest(self, frozen: Frozen, states: Array, tokens: Array) -> tuple[Array, Array]:
+        """Each place's hypotheses, and their log-probabilities beside that of the word in place."""
+        logits, size = self.drafter.project(frozen.drafter, states), self.drafter.vocabulary_size
+        offered, vocabulary = logits, jnp.arange(size)
+        if self.hypotheses > 1:
+            offered = mask_scores(logits, (vocabulary > UNK_ID) & (vocabulary != tokens[..., None]))
+        _, best = largest(offered.reshape(-1, size), self.hypotheses)
+        best = best.reshape(*tokens.shape, -1)
+        both = jnp.stack(jnp.broadcast_arrays(best, tokens[..., None]), axis=-1)
+        chosen = jnp.take_along_axis(logits[..., None], both, axis=-2)
+        return best, chosen - jax.nn.logsumexp(logits, axis=-1)[..., None, None]
 
 
 class _Layers(nn.Module):
