@@ -121,9 +121,9 @@ def test_a_beam_holds_different_texts_with_their_true_scores_best_first(case):
 def test_a_search_that_skips_ended_beams_finds_what_a_small_one_does(case):
     search = jax.jit(partial(beam_search, case.model, width=3, max_length=LENGTH))
     source = case.source(SOURCES)
-    few, many = (jax.device_get(search(case.params, repeat_rows(source, n))) for n in (1, 8))
-    np.testing.assert_array_equal(many.tokens, few.tokens.repeat(8, axis=0))
-    np.testing.assert_allclose(many.log_probs, few.log_probs.repeat(8, axis=0), atol=1e-5)
+    few, many = (jax.device_get(search(case.params, repeat_rows(source, n))) for n in (1, 16))
+    np.testing.assert_array_equal(many.tokens, few.tokens.repeat(16, axis=0))
+    np.testing.assert_allclose(many.log_probs, few.log_probs.repeat(16, axis=0), atol=1e-5)
 
 
 @pytest.mark.parametrize("case", ["lstm", "gru with copying"], indirect=True)

@@ -15,7 +15,7 @@ from rlnlg.nn.protocol import Model, Tree
 
 # Far below any real score, yet safe to add to itself.
 _IMPOSSIBLE = -1e9
-_CHUNK = 64
+_CHUNK = 128
 
 
 class _Beams(NamedTuple):
@@ -72,7 +72,7 @@ def beam_search(
             )
 
         tokens, log_probs, carry = (
-            _for_live_rows(for_some, ~beams.ended.ravel())
+            _for_live_rows(for_some, (~beams.ended & (beams.total > _IMPOSSIBLE)).ravel())
             if skips_ended
             else best_tokens(beams.position, memory, *inputs)
         )
