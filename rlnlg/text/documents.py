@@ -4,7 +4,7 @@ import html
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby, pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ _PLAIN = ("", "txt", "text", "md", "markdown", "rst")
 _WRAPPED_LINE = 200  # no editor wraps this late, so a longer line is a paragraph of its own
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)]?\s+|[。！？।]")
 _HEADING = re.compile(r" {0,3}#{1,6} +(.*)")
-_FENCE = re.compile(r"^ *(?:```[^`\n]*|~~~.*)$", re.MULTILINE)
+_FENCE = re.compile(r" *(`{3,}(?!.*`)|~{3,})(.*)")
 _ARTICLE = re.compile(r'<doc [^>]*?title="(.*)">\s*')
 
 
@@ -30,6 +30,7 @@ class Passage(NamedTuple):
     source: str  # the file, and the line or entry in it
     title: str  # of its article or section
     text: str  # as it stands in the file
+    is_code: bool = False  # inside one of Markdown's fences
 
 
 def read_passages(path: Path | None, encoding: str | None = None) -> Iterator[Passage]:
@@ -51,16 +52,11 @@ def as_passages(documents: str | Iterable[str | Passage]) -> Iterator[Passage]:
 def without_code_or_tables(passages: Iterable[Passage]) -> Iterator[Passage]:
     """Leaves out, and counts, the passages that hold Markdown's fenced code or are its tables."""
     skipped = 0
-    for _, of_one_file in groupby(passages, lambda x: x.source.split(", line ")[0]):
-        in_code = False
-        for passage in of_one_file:
-            fences = len(_FENCE.findall(passage.text))
-            is_table = all(line.lstrip().startswith("|") for line in passage.text.split("\n"))
-            if in_code or fences or is_table:
-                skipped += 1
-            else:
-                yield passage
-            in_code ^= fences % 2 == 1
+    for passage in passages:
+        if passage.is_code or all(x.lstrip().startswith("|") for x in passage.text.split("\n")):
+            skipped += 1
+        else:
+            yield passage
     report_skipped(skipped, "passages of code and tables")
 
 
@@ -95,18 +91,31 @@ def _paragraphs(path: Path | None, encoding: str | None) -> Iterator[Passage]:
 
 
 def _prose(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Passage]:
-    """Paragraphs end at blank lines, at Markdown headings and after unwrapped lines."""
-    title = ""
+    """Paragraphs end at blank lines, at Markdown headings and fences, and after unwrapped lines."""
+    title = fence = ""
     block: list[tuple[int, str]] = []
     for number, line in chain(lines, [(0, "")]):
-        heading = _HEADING.fullmatch(line)
-        if block and (heading or not line.strip() or len(block[-1][1]) > _WRAPPED_LINE):
-            yield Passage(f"{name}, line {block[0][0]}", title, "\n".join(x for _, x in block))
+        heading = None if fence else _HEADING.fullmatch(line)
+        next_fence = _fence_after(line, fence, follows_text=bool(block))
+        is_text = line.strip() and not heading and next_fence == fence
+        if block and (not is_text or len(block[-1][1]) > _WRAPPED_LINE):
+            text = "\n".join(x for _, x in block)
+            yield Passage(f"{name}, line {block[0][0]}", title, text, bool(fence))
             block = []
-        if heading:
-            title = heading[1].strip(" #")
-        elif line.strip():
+        if is_text:
             block.append((number, line))
+        title, fence = heading[1].strip(" #") if heading else title, next_fence
+
+
+def _fence_after(line: str, fence: str, follows_text: bool) -> str:
+    """The marks that opened the code that goes on after this line, if any does."""
+    if not (found := _FENCE.fullmatch(line)):
+        return fence
+    marks, is_bare = found[1], not found[2].strip()
+    if fence:
+        return "" if is_bare and marks.startswith(fence) else fence
+    underlines = follows_text and is_bare and marks[0] == "~"  # a title, in reStructuredText
+    return "" if underlines else marks
 
 
 def _articles(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Passage]:
@@ -127,7 +136,9 @@ def _from_records(records: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[Pas
             raise UserError(f"{place}: expected text under one of {', '.join(_TEXT_FIELDS)}.")
         if text != previous:  # a file of labels repeats a paragraph for each of its questions
             for passage in _prose(enumerate(text.split("\n")), ""):
-                yield Passage(place, str(record.get("title") or passage.title), passage.text)
+                yield passage._replace(
+                    source=place, title=str(record.get("title") or passage.title)
+                )
         previous = text
 
 

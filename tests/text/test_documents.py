@@ -88,4 +88,14 @@ def test_code_and_tables_can_be_left_out(caplog):
     page = "One.\n\n```sh\nmake\n\nmake test\n\n```\n\n| a |\n| 1 |\n\n```x``` | two.\n\n~~~\nopen"
     kept = without_code_or_tables(as_passages([page, "Three."]))
     assert [passage.text for passage in kept] == ["One.", "```x``` | two.", "Three."]
-    assert "Skipped 5 passages" in caplog.text
+    assert "Skipped 4 passages" in caplog.text
+
+
+def test_a_comment_in_code_is_no_heading_and_an_underline_is_no_fence():
+    page = "# Set-up\n````sh\n# First\n```\n````\nOne.\n\nNotes\n~~~~~\n\nTwo."
+    assert [passage[1:] for passage in as_passages(page)] == [
+        ("Set-up", "# First\n```", True),
+        ("Set-up", "One.", False),
+        ("Set-up", "Notes\n~~~~~", False),
+        ("Set-up", "Two.", False),
+    ]

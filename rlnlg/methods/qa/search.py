@@ -70,7 +70,7 @@ class Library:
         total = np.logaddexp.reduce(readings.log_total + prior)
         confidence = round(float(np.exp(readings.score[best] + prior[best] - total)), 3)
         place = paragraphs.texts.characters(*map(int, readings.spans.take(best)))
-        source, title, context = self._passages[rows[best]]
+        source, title, context, _ = self._passages[rows[best]]
         answer = Answer(context[place], confidence, source, title, context, place.start)
         weights = np.asarray(self._reader.knowledge.rarity)[
             self._models.lexicon.describe(words).id[:-1]
