@@ -47,7 +47,7 @@ def main(argv: list[str]) -> None:
     modules = argv[1:] or sorted(path.stem for path in (_HERE / "cases").glob("[a-z]*.py"))
     saved = _HERE / "out" / "ratios.json"
     saved.parent.mkdir(exist_ok=True)
-    ratios, rows = json.loads(saved.read_text()) if saved.exists() else {}, {}
+    ratios, rows = {}, {}
     for name in modules:
         for result in importlib.import_module(f"benchmarks.cases.{name}").measure(
             Path(_DATA.value)
