@@ -24,10 +24,9 @@ ENGLISH_DULL_REPLIES = (
     "You don't know anything.",
     "I have no idea.",
 )
-# Leaves only the paper's three reward terms.
-PAPER_REWARDS = {
-    f"rewards.{term}": 0.0 for term in ("specificity", "novelty", "rarity", "fluency", "anchor")
-}
+# These are paid for each token, and are not the paper's.
+_TOKEN_REWARDS = {"specificity": 0.5, "novelty": 0.3, "rarity": 0.6, "fluency": 0.1, "anchor": 0.2}
+PAPER_REWARDS = {f"rewards.{term}": 0.0 for term in _TOKEN_REWARDS}
 
 
 def get_config(preset: str = "cpu") -> ConfigDict:
@@ -47,17 +46,7 @@ def get_config(preset: str = "cpu") -> ConfigDict:
     # Of `pool` training turns, self-play starts from the share least likely to draw a dull reply.
     config.openings = {"pool": 16_000, "keep": 0.5}
     config.policy_seed = 0  # Varies the two policy-gradient stages alone.
-    config.rewards = {
-        "ease": 0.25,
-        "flow": 0.25,
-        "coherence": 0.5,
-        # The rest are paid for each token, and are not the paper's.
-        "specificity": 0.5,
-        "novelty": 0.3,
-        "rarity": 0.6,
-        "fluency": 0.1,
-        "anchor": 0.2,
-    }
+    config.rewards = {"ease": 0.25, "flow": 0.25, "coherence": 0.5, **_TOKEN_REWARDS}
     config.cosine_floor = 1e-3
     config.mmi_policy = _policy(
         max_steps=400,
