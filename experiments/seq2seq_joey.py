@@ -1,6 +1,6 @@
 """Joey NMT on Multi30k, given the processor time of our likelihood stage.
 
-    python -m experiments.seq2seq_joey --data multi30k --seconds 1200
+    python -m experiments.seq2seq_joey --data multi30k --seconds 1650
 
 Each candidate is timed on the CPU, and then trained for the steps that fit `--seconds`, which
 counts all cores together. `--train_on cuda` changes only how long one waits for those steps.
@@ -22,9 +22,9 @@ from rlnlg.text.splits import Splits
 from rlnlg.text.tokenizer import Tokenizer
 
 _DATA = flags.DEFINE_string("data", None, "the Multi30k folder")
-_SECONDS = flags.DEFINE_float("seconds", 1200, "of processor time, over all cores")
+_SECONDS = flags.DEFINE_float("seconds", 1650, "of processor time, over all cores")
 _TRAIN_ON = flags.DEFINE_enum("train_on", "cpu", ["cpu", "cuda"], "where the counted steps run")
-_STEPS_TIMED = 13
+_STEPS_TIMED = 33
 
 
 def architecture(encoder: dict, decoder: dict, dropout: float) -> dict:
@@ -51,18 +51,19 @@ def transformer(layers: int, dropout: float = 0.1) -> dict:
 
 
 CANDIDATES = {
-    "LSTM": {"architecture": recurrent(), "batch_size": 32, "learning_rate": 3e-3},
-    "Transformer, 1 layer": {
+    "lstm": {"architecture": recurrent(), "batch_size": 32, "learning_rate": 3e-3},
+    "transformer_1": {
         "architecture": transformer(1),
         "batch_size": 32,
         "learning_rate": 2e-3,
     },
-    "Transformer, 2 layers": {
+    "transformer_2": {
         "architecture": transformer(2),
         "batch_size": 32,
         "learning_rate": 2e-3,
     },
 }
+_CHOSEN = flags.DEFINE_multi_enum("candidate", [*CANDIDATES], [*CANDIDATES], "all if unset")
 
 
 class Joey:
@@ -81,12 +82,12 @@ class Joey:
     def seconds_a_step(self, candidate: dict) -> float:
         return self.run(**candidate, inputs=[], steps=_STEPS_TIMED, device="cpu")[0]
 
-    def bleu(self, candidate: dict, steps: int, device: str) -> dict[str, float]:
+    def results(self, candidate: dict, steps: int, device: str) -> dict[str, float]:
         parts = {"validation": self.splits.validation, "test": self.splits.test}
         inputs = self.ids([pair.source for pairs in parts.values() for pair in pairs])
-        tokens = self.run(**candidate, inputs=inputs, steps=steps, device=device)[1]
+        seconds, tokens = self.run(**candidate, inputs=inputs, steps=steps, device=device)
         outputs = iter(self.tokenizer.decode(Sequences.of(tokens).padded()))
-        return {
+        return {"steps": steps, "seconds": round(seconds * steps)} | {
             name: corpus_bleu([next(outputs) for _ in pairs], [pair.targets for pair in pairs])
             for name, pairs in parts.items()
         }
@@ -105,11 +106,9 @@ def prepare(folder: str) -> Joey:
 
 def main(_: list[str]) -> None:
     joey, rows = prepare(_DATA.value), {}
-    for name, candidate in CANDIDATES.items():
-        seconds = joey.seconds_a_step(candidate)
-        steps = int(_SECONDS.value / seconds)
-        rows[name] = {"seconds a step": seconds, "steps": steps}
-        rows[name] |= joey.bleu(candidate, steps, _TRAIN_ON.value)
+    for name in _CHOSEN.value:
+        steps = int(_SECONDS.value / joey.seconds_a_step(CANDIDATES[name]))
+        rows[name] = joey.results(CANDIDATES[name], steps, _TRAIN_ON.value)
     print(results_table(rows, corner="Joey NMT"))
 
 
