@@ -111,12 +111,23 @@ def by_length(
 ) -> Iterator[Batch]:
     """Every example once, shortest first, for decoding and scoring. Columns share one width."""
     lengths = np.max([column.lengths for column in columns], axis=0)
-    order = np.argsort(lengths, kind="stable")
-    size = min(batch_size, next(8**n for n in itertools.count() if 8**n >= len(order)))
-    for start in range(0, len(order), size):
-        rows = order[start : start + size]
-        width = round_width(int(lengths[rows].max()), min_width)
-        yield _batch(columns, _filled(rows, size), [width] * len(columns), pad_id)
+
+    def width(row: int) -> int:
+        return round_width(int(lengths[row]), min_width)
+
+    def batches(order: np.ndarray, size: int) -> Iterator[Batch]:
+        few = size // 8
+        if 0 < few < len(order) and width(order[-1]) >= 4 * width(order[-few - 1]):
+            # A few very long texts go apart, or a whole batch would be as wide as they are.
+            yield from batches(order[:-few], size)
+            yield from batches(order[-few:], few)
+            return
+        for start in range(0, len(order), size):
+            rows = order[start : start + size]
+            yield _batch(columns, _filled(rows, size), [width(rows[-1])] * len(columns), pad_id)
+
+    enough = next(8**n for n in itertools.count() if 8**n >= len(lengths))
+    return batches(np.argsort(lengths, kind="stable"), min(batch_size, enough))
 
 
 def round_width(length: int, min_width: int = 16) -> int:

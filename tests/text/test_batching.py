@@ -38,6 +38,13 @@ def test_by_length_covers_every_example_in_few_shapes():
     assert {*np.concatenate([batch.rows for batch in batches])} == {NO_ROW, *range(300)}
 
 
+def test_one_very_long_text_widens_no_other():
+    batches = list(by_length([Sequences.of([[5] * 300] + [[4] * 10] * 99)], batch_size=64))
+    assert [batch.columns[0].shape for batch in batches] == [(64, 16), (64, 16), (8, 16), (1, 512)]
+    rows = np.concatenate([batch.rows for batch in batches])
+    assert rows[rows != NO_ROW].tolist() == [*range(1, 100), 0]
+
+
 @given(st.lists(st.integers(1, 12), min_size=1, max_size=30), st.integers(1, 4))
 def test_bucket_edges_leave_the_least_padding(lengths, count):
     def tokens(edges):
