@@ -6,6 +6,7 @@ which `run_peer` calls in the peers' own environment.
 """
 
 import importlib
+import os
 import pickle
 import statistics
 import subprocess
@@ -19,6 +20,13 @@ from typing import Any, NamedTuple
 ROOT = Path(__file__).parent.parent
 PEERS_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
 RELEASED_RUNS = ROOT / "tests" / "released" / "format_1"
+
+# The peers get the allocator's settings that `devices.prepare` gives our side.
+_KEEP_FREED_MEMORY = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1),
+}
 
 
 class Timing(NamedTuple):
@@ -56,7 +64,11 @@ def run_peer(name: str, **arguments: Any) -> Any:
         exchange.write_bytes(pickle.dumps(arguments))
         command = "import sys; from benchmarks.harness import serve; serve(*sys.argv[1:])"
         subprocess.run(
-            [PEERS_PYTHON, "-c", command, name, exchange], cwd=ROOT, check=True, stdout=sys.stderr
+            [PEERS_PYTHON, "-c", command, name, exchange],
+            cwd=ROOT,
+            env=os.environ | _KEEP_FREED_MEMORY,
+            check=True,
+            stdout=sys.stderr,
         )
         return pickle.loads(exchange.read_bytes())
 
