@@ -64,10 +64,8 @@ class QuestionWriter(NamedTuple):
         readings = self.reader.read(corpus, models.corpus(cut_into_words(questions)), repeated.text)
         found, confidence = readings.quote(corpus), readings.confidence
         for number, (row, first, last) in enumerate(zip(*spans, strict=True)):
-            place, (source, title, context) = (
-                corpus.texts.characters(row, first, last),
-                passages[row],
-            )
+            place = corpus.texts.characters(row, first, last)
+            source, title, context, _ = passages[row]
             answer = context[place]
             for index in range(number * _BEAM, (number + 1) * _BEAM):
                 question = questions[index]
