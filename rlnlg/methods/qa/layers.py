@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rlnlg.methods.qa.lexicon import SUFFIXES, UNKNOWN, Shape, Words
+from rlnlg.nn.products import Dense
 from rlnlg.nn.recurrent import Bidirectional
 
 MASKED = -1e9  # far below any score, yet a sum of several stays finite
@@ -70,11 +71,10 @@ class TokenEmbedding(nn.Module):
             ids = jnp.where(hidden & (ids >= _ALWAYS_KEPT_WORDS), UNKNOWN, ids)
         vectors = drop(self, vectors * VECTOR_SCALE, self.dropout)
         return (
-            nn.Dense(self.size, use_bias=False, name="vector")(vectors)
-            * (ids != UNKNOWN)[..., None]
+            Dense(self.size, use_bias=False, name="vector")(vectors) * (ids != UNKNOWN)[..., None]
             + nn.Embed(TRAINED_WORDS, self.size, embedding_init=_small, name="word")(trained(ids))
             + nn.Embed(SUFFIXES, self.size, embedding_init=_small, name="suffix")(words.suffix)
-            + nn.Dense(self.size, name="shape")(jax.nn.one_hot(words.shape, len(Shape)))
+            + Dense(self.size, name="shape")(jax.nn.one_hot(words.shape, len(Shape)))
         )
 
 
@@ -96,9 +96,9 @@ class SpanScorer(nn.Module):
         real: Bool[Array, "batch tokens"],
     ) -> SpanScores:
         batch, _, size = states.shape
-        heads = nn.Dense(2 * size, kernel_init=nn.initializers.normal(0.02), name="ends")(query)
+        heads = Dense(2 * size, kernel_init=nn.initializers.normal(0.02), name="ends")(query)
         start, end = jnp.einsum("btd,bkd->kbt", states, heads.reshape(batch, 2, size))
-        sides = nn.Dense(2 * self.agreement_size + 3, kernel_init=_small, name="sides")(states)
+        sides = Dense(2 * self.agreement_size + 3, kernel_init=_small, name="sides")(states)
         left, right = jnp.split(sides[..., 3:], 2, axis=-1)
         agreement = jnp.einsum("bid,bjd->bij", left, right) / self.agreement_size**0.5
         # Running sums make a span's inner score a difference between its two ends.
@@ -107,9 +107,7 @@ class SpanScorer(nn.Module):
         scores = (
             band(start + sides[..., 0] - total + inner, end + sides[..., 1] + total, self.longest)
             + _diagonals(agreement, self.longest)
-            + nn.Dense(self.longest, kernel_init=nn.initializers.zeros, name="length")(query)[
-                :, None
-            ]
+            + Dense(self.longest, kernel_init=nn.initializers.zeros, name="length")(query)[:, None]
         )
         scores = mask_spans(scores, real)
         return SpanScores(scores, jax.nn.logsumexp(scores, axis=(1, 2)))

@@ -1,9 +1,15 @@
 """How a paragraph's tokens match a question's: the evidence that few labels cannot teach."""
 
+from collections.abc import Iterable
+
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from rlnlg.methods.qa.lexicon import Shape, Words
+
+# Each pair's same word, same stem, same two words in a row, and similar meaning. They are kept
+# apart, because a CPU is slow over a short last axis.
+Matches = tuple[Float[Array, "batch paragraph question"], ...]
 
 _NEARBY = 0.8  # how much a match still counts one token further away
 
@@ -17,24 +23,27 @@ def sentence_numbers(words: Words) -> Int[Array, "batch tokens"]:
 
 def pair_matches(
     paragraph: Words, question: Words, cosines: Float[Array, "batch paragraph question"]
-) -> Float[Array, "batch paragraph question 4"]:
-    """For each pair of tokens: same word, same stem, same two words in a row, similar meaning."""
+) -> Matches:
     real = paragraph.real[:, :, None] & question.real[:, None, :]
     word = real & (paragraph.form[:, :, None] == question.form[:, None, :])
     stem = real & (paragraph.stem[:, :, None] == question.stem[:, None, :])
     phrase = stem & (_shift(_shift(stem, 1), 1, axis=2) | _shift(_shift(stem, -1), -1, axis=2))
     similar = jnp.where(stem, 1.0, real * jnp.maximum(cosines, 0.0) ** 2)
-    return jnp.stack([word, stem, phrase, similar], axis=-1)
+    return tuple(kind.astype(similar.dtype) for kind in (word, stem, phrase, similar))
+
+
+def best_matches(matches: Iterable[Array], axis: int) -> Float[Array, "batch tokens kinds"]:
+    return jnp.stack([kind.max(axis=axis) for kind in matches], axis=-1)
 
 
 def paragraph_features(
-    matches: Float[Array, "batch paragraph question 4"],
+    matches: Matches,
     rarity: Float[Array, "batch question"],
     sentences: Int[Array, "batch paragraph"],
 ) -> Float[Array, "batch paragraph features"]:
     """How well each token, its neighbours and its sentence match the question's rarer words."""
-    stem, similar = matches[..., 1], matches[..., 3]
-    weighted = (matches * rarity[:, None, :, None]).max(axis=2)
+    _, stem, _, similar = matches
+    weighted = best_matches((kind * rarity[:, None] for kind in matches), axis=2)
     # A word that the paragraph repeats says less about where the answer is.
     telling = jnp.einsum("bpq,bq->bp", stem, rarity / jnp.maximum(stem.sum(axis=1), 1))
     together = sentences[:, :, None] == sentences[:, None, :]
@@ -51,7 +60,8 @@ def paragraph_features(
     )
     behind_best = covered - covered.max(axis=1, keepdims=True)
     single = jnp.stack([telling, *_nearby(telling, together)], axis=-1)
-    return jnp.concatenate([matches.max(axis=2), weighted, single, covered, 2 * behind_best], -1)
+    best = best_matches(matches, axis=2)
+    return jnp.concatenate([best, weighted, single, covered, 2 * behind_best], -1)
 
 
 def _coverage(

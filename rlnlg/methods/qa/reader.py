@@ -24,7 +24,14 @@ from rlnlg.methods.qa.layers import (
     trained,
 )
 from rlnlg.methods.qa.lexicon import LETTERS, Words
-from rlnlg.methods.qa.matching import pair_matches, paragraph_features, sentence_numbers
+from rlnlg.methods.qa.matching import (
+    Matches,
+    best_matches,
+    pair_matches,
+    paragraph_features,
+    sentence_numbers,
+)
+from rlnlg.nn.products import Dense
 from rlnlg.nn.protocol import Tree
 from rlnlg.nn.recurrent import Bidirectional
 
@@ -75,7 +82,7 @@ class GatedAttentionReader(Reader):
             query = bigru(self.size, [asked], question, f"question_{layer}")
             tokens = drop(self, gated_attention(states, query, question), self.dropout)
         states = bigru(self.size, [tokens], paragraph, "paragraph_last")
-        ends = jnp.where(paragraph.real[..., None], nn.Dense(2, name="ends")(states), MASKED)
+        ends = jnp.where(paragraph.real[..., None], Dense(2, name="ends")(states), MASKED)
         scores = mask_spans(band(ends[..., 0], ends[..., 1], self.longest_answer), paragraph.real)
         return SpanScores(scores, jax.nn.logsumexp(ends, axis=1).sum(axis=-1))
 
@@ -110,7 +117,7 @@ class WordAndLetters(nn.Module):
         letters = words.letters.reshape(-1, words.letters.shape[-1])
         spelt = nn.Embed(LETTERS, _LETTER_SIZE, name="letter")(letters) * _LETTER_SIZE**0.5
         _, (summary,) = Bidirectional(_LETTER_SIZE, "gru", name="letters")(spelt, letters != 0)
-        summary = nn.Dense(size // 2, name="summary")(summary).reshape(*words.id.shape, -1)
+        summary = Dense(size // 2, name="summary")(summary).reshape(*words.id.shape, -1)
         return jnp.concatenate([vectors, summary], axis=-1)
 
 
@@ -129,7 +136,10 @@ class TunedReader(Reader):
         embed = TokenEmbedding(self.size, self.dropout, name="embedding")
         asked = drop(self, embed(question, asked_vectors), self.dropout)
         asked = bigru(
-            self.size, [asked, matches.max(axis=1), rarity[..., None]], question, "question"
+            self.size,
+            [asked, best_matches(matches, axis=1), rarity[..., None]],
+            question,
+            "question",
         )
         asked = drop(self, asked, self.dropout)
         query = self._summarise(asked, question)
@@ -145,13 +155,13 @@ class TunedReader(Reader):
 
     @nn.nowrap
     def _summarise(self, asked: Array, question: Words) -> Float[Array, "batch query"]:
-        scores = jnp.where(question.present[..., None], nn.Dense(2, name="pool")(asked), MASKED)
+        scores = jnp.where(question.present[..., None], Dense(2, name="pool")(asked), MASKED)
         pooled = jnp.einsum("bqk,bqd->bkd", jax.nn.softmax(scores, axis=1), asked)
         return pooled.reshape(len(asked), -1)
 
     @nn.nowrap
     def _modulate(self, states: Array, query: Array, name: str) -> Array:
-        dense = nn.Dense(2 * states.shape[2], kernel_init=nn.initializers.normal(0.02), name=name)
+        dense = Dense(2 * states.shape[2], kernel_init=nn.initializers.normal(0.02), name=name)
         gate, shift = jnp.split(dense(query)[:, None], 2, axis=-1)
         return states * (1 + gate) + shift
 
@@ -161,15 +171,16 @@ class Alignment(nn.Module):
 
     @nn.compact
     def __call__(
-        self, states: Array, asked: Array, matches: Array, question: Words
+        self, states: Array, asked: Array, matches: Matches, question: Words
     ) -> Float[Array, "batch paragraph aligned"]:
         size = states.shape[2]
         weights = self.param("match_weights", lambda _: jnp.array(_MATCH_WEIGHTS))
-        keys = nn.Dense(size, name="key")(asked) / size**0.5
-        scores = jnp.einsum("bpd,bqd->bpq", states, keys) + (matches * weights).sum(axis=-1)
+        keys = Dense(size, name="key")(asked) / size**0.5
+        scores = jnp.einsum("bpd,bqd->bpq", states, keys)
+        scores += sum(weight * kind for weight, kind in zip(weights, matches, strict=True))
         scores = jnp.where(question.present[:, None], scores, MASKED)
         total = jnp.logaddexp(jax.nn.logsumexp(scores, axis=-1, keepdims=True), _NO_MATCH_SCORE)
-        return jnp.exp(scores - total) @ nn.Dense(_ALIGNED_SIZE, name="value")(asked)
+        return jnp.exp(scores - total) @ Dense(_ALIGNED_SIZE, name="value")(asked)
 
 
 def _cosines(paragraph: Array, question: Array) -> Float[Array, "batch paragraph question"]:

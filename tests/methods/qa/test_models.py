@@ -73,7 +73,7 @@ def test_the_gate_multiplies_by_an_attended_question():
 
 def test_unknown_words_match_by_form_stem_and_phrase():
     paragraph, question = words("Zorg invented Quux", width=4), words("zorg invents Blah", width=4)
-    matches = np.asarray(jax.jit(pair_matches)(paragraph, question, np.zeros((1, 4, 4))))
+    matches = np.stack(jax.jit(pair_matches)(paragraph, question, np.zeros((1, 4, 4))), axis=-1)
     assert matches.max(axis=2)[0, :, :3].tolist() == [[1, 1, 1], [0, 1, 1], [0, 0, 0], [0, 0, 0]]
 
 
