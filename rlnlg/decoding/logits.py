@@ -61,6 +61,12 @@ def keep_top_p(logits: Logits, p: float | Array) -> Logits:
     return mask_scores(logits, logits >= jnp.where(needed, ordered, jnp.inf).min(-1, keepdims=True))
 
 
+def ban(logits: Float[Array, "*batch vocabulary"], ids: tuple[int, ...]) -> Array:
+    if not ids:
+        return logits
+    return mask_scores(logits, ~jnp.isin(jnp.arange(logits.shape[-1]), jnp.array(ids)))
+
+
 def forbid(
     logits: Logits,
     history: Int[Array, "batch length"],
@@ -70,8 +76,7 @@ def forbid(
     no_repeat_ngram: int,
 ) -> Logits:
     """Rules out `banned` ids, and any that would repeat an n-gram of `history[:, :position]`."""
-    if banned:
-        logits = mask_scores(logits, ~jnp.isin(jnp.arange(logits.shape[-1]), jnp.array(banned)))
+    logits = ban(logits, banned)
     if no_repeat_ngram:
         repeats = _would_repeat(history, position, no_repeat_ngram)
         tokens = jnp.where(repeats, history, logits.shape[-1])

@@ -134,6 +134,7 @@ class WithGenerator(WithContext):
         self.style = Style.of(self.models)
         self.writing_key = jax.random.fold_in(self.key, self.steps)  # one that dropout never uses
         self.generator_optimizer = Optimizer(learning_rate=self.schedule.generator_learning_rate)
+        self.reference = jax.device_put(context.parents["generator"])
 
     def first_state(self) -> State:
         generator = self.generator_optimizer.init(self.context.parents["generator"])
@@ -189,13 +190,16 @@ class WithGenerator(WithContext):
         # Adam would undo a weight on the gradient, so the ramp goes on the learning rate.
         weight = rewards.ramp(step / self.steps) if self.system.ramp else 1.0
         optimizer = Optimizer(learning_rate=weight * self.schedule.generator_learning_rate)
+        policy = self.style.policy(self.generator)
         count, metrics = self.schedule.generator_steps, {}
         # The generator's batches are numbered after the reader's.
         first = self.steps + step // self.schedule.reader_steps * count
         for number in range(first, first + count):
             written, made = self.synthetic(state, number, self.style)
             inputs = state.generator, written, self.reward(state, made), state.mean_reward
-            generator, mean_reward, metrics = reinforce(self.generator, optimizer, *inputs)
+            generator, mean_reward, metrics = reinforce(
+                policy, optimizer, *inputs, self.reference, self.schedule.kl or None
+            )
             state = state._replace(generator=generator, mean_reward=mean_reward)
         return state, metrics
 

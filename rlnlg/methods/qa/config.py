@@ -117,6 +117,7 @@ _PRESETS = {
         "alternation.max_steps": 100_000,
         "alternation.validations": 100,
         "alternation.patience": 5,
+        "alternation.kl": 0.0,
         "alternation.warmup_steps": 0,
         **{
             f"{stage}.optimizer.{key}": value
@@ -182,6 +183,7 @@ def get_config(preset: str = "cpu") -> ConfigDict:
         generator_steps=20,  # The paper's T_G.
         warmup_steps=1000,  # Of the reader, before its rewards are used.
         generator_learning_rate=1e-4,
+        kl=0.3,  # The weight of the generator's divergence from where likelihood left it.
         greedy=False,  # How the reader's questions are decoded. The generator's are sampled.
     )
     return settings.apply_preset(config, preset, _PRESETS)

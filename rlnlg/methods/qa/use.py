@@ -73,7 +73,7 @@ class QuestionAnswerer:
 
     @cached_property
     def generator_weights(self) -> Tree:
-        """Those learnt by likelihood. RL tunes a copy for the reader, and that copy stutters."""
+        """Those learnt by likelihood. RL tunes a copy for the reader, not for people."""
         if not self._run.stage_folder("generator").exists():
             raise UserError(
                 f"{self._run.folder} has no generator. Train with gdan among its systems."

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from rlnlg.decoding.restricted import Restricted
 from rlnlg.decoding.stepwise import Decoded, greedy, sample
 from rlnlg.methods.qa.crops import Corpus, Crop, Spans
 from rlnlg.methods.qa.generator import EOS_ID
@@ -14,8 +15,8 @@ from rlnlg.methods.qa.knowledge import Knowledge
 from rlnlg.methods.qa.lexicon import Words
 from rlnlg.methods.qa.model import AnyGenerator, Models
 from rlnlg.methods.qa.rewards import advantages
-from rlnlg.nn.protocol import Tree
-from rlnlg.rl.losses import Rollout
+from rlnlg.nn.protocol import Model, Tree
+from rlnlg.rl.losses import Objective, Rollout
 from rlnlg.text.offsets import join_tokens
 from rlnlg.training.optimizer import Learner, Optimizer
 from rlnlg.training.steps import policy_step
@@ -33,6 +34,9 @@ class Style(NamedTuple):
     def of(cls, models: Models) -> Style:
         generation, width = models.config.generation, models.config.reader.question_length
         return cls(min(generation.max_length, width), width, False, generation.writes_unknown)
+
+    def policy(self, generator: AnyGenerator) -> Model:
+        return Restricted(generator, () if self.writes_unknown else (generator.unk_id,))
 
 
 class Written(NamedTuple):
@@ -62,32 +66,35 @@ def write(
     step: int,
 ) -> Written:
     source: Tree = generator.source(knowledge, vocabulary, crop)
-    limits: dict = {
-        "max_length": style.max_length,
-        "banned": () if style.writes_unknown else (generator.unk_id,),
-    }
+    policy, key = style.policy(generator), jax.random.fold_in(key, step)
     if style.greedy:
-        samples = greedy(generator, params, source, **limits)
+        samples = greedy(policy, params, source, max_length=style.max_length)
     else:
-        samples = sample(generator, params, source, jax.random.fold_in(key, step), **limits)
+        samples = sample(policy, params, source, key, max_length=style.max_length)
     tokens = jnp.pad(samples.tokens, ((0, 0), (0, style.width - style.max_length)))
     question = generator.words(vocabulary, source, tokens)
     return Written(source, samples, question, generator.contains_answer(crop, question).mean())
 
 
-@jax.jit(static_argnames="generator", donate_argnames="learner")
+@jax.jit(static_argnames="policy", donate_argnames="learner")
 def reinforce(
-    generator: AnyGenerator,
+    policy: Model,
     optimizer: Optimizer,
     learner: Learner,
     written: Written,
     rewards: Float[Array, " batch"],
     mean_reward: Float[Array, ""],
+    reference: Tree = None,
+    kl: float | None = None,
 ) -> tuple[Learner, Float[Array, ""], dict[str, Array]]:
+    """`kl` weighs the divergence from the `reference` weights."""
     gains, mean_reward = advantages(rewards, mean_reward)
     rollout = Rollout(written.source, written.samples, gains)
-    learner, statistics = policy_step(generator, optimizer, learner, rollout)
-    return learner, mean_reward, {"reward": rewards.mean(), "surprisal": statistics["surprisal"]}
+    learner, statistics = policy_step(
+        policy, optimizer, learner, rollout, Objective(kl=kl), reference=reference
+    )
+    logged = {name: statistics[name] for name in ("surprisal", "kl") if name in statistics}
+    return learner, mean_reward, {"reward": rewards.mean(), **logged}
 
 
 def spell(models: Models, paragraphs: Corpus, spans: Spans, tokens: np.ndarray) -> list[str]:

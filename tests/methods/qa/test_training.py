@@ -78,6 +78,20 @@ def test_a_question_with_a_positive_advantage_becomes_likelier(trainer):
     assert np.argmax(np.sum(scorer(learner.params) - before, axis=1)) == 3
 
 
+def test_the_kl_term_draws_a_generator_back_to_where_it_started(trainer):
+    system = trainer("gdan")
+    state, random = system.first_state(), np.random.default_rng(0)
+    moved = jax.tree.map(lambda x: x + random.normal(0, 0.05, x.shape), system.reference)
+    optimizer, policy = Optimizer(learning_rate=1e-3), system.style.policy(system.generator)
+    learner, divergences = optimizer.init(moved), []
+    for step in range(60):
+        written, _ = system.synthetic(state._replace(generator=learner), step, system.style)
+        inputs = learner, written, np.zeros(16, np.float32), state.mean_reward
+        learner, _, logged = reinforce(policy, optimizer, *inputs, system.reference, 0.3)
+        divergences.append(logged["kl"])
+    assert np.mean(divergences[-10:]) < np.mean(divergences[:10]) / 2
+
+
 def test_the_generator_copies_unknown_words_and_never_emits_padding(trainer):
     system = trainer("gdan")
     written, _ = system.synthetic(system.first_state(), 0, system.style)
