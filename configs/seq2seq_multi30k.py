@@ -5,6 +5,8 @@ from ml_collections import ConfigDict
 from rlnlg import methods, sweeps
 from rlnlg.methods.seq2seq.config import BASELINES
 
+_BRIEF = {"rl.max_steps": 250, "rl.validations": 2, "mle_longer.max_steps": 0}
+
 
 def get_config(preset: str = "cpu") -> ConfigDict:
     config = methods.get_config("seq2seq", preset)
@@ -12,9 +14,12 @@ def get_config(preset: str = "cpu") -> ConfigDict:
     if preset == "cpu":
         config.data.max_length = 64
         config.tokenizer.size = 6144
+        # The references keep the outputs fluent, so there is no KL term.
+        config.rl.update(baseline="minimum_risk", kl=0.0, max_steps=1300)
+        config.mle_longer.max_steps = 3000  # As long as RL takes.
     return config
 
 
 def get_sweep() -> sweeps.Sweep:
     """All points start from one likelihood-trained model, and draw as many samples."""
-    return sweeps.named({name: {"rl.baseline": name} for name in BASELINES})
+    return sweeps.named({name: {"rl.baseline": name, **_BRIEF} for name in BASELINES})

@@ -42,7 +42,7 @@ def measures(outputs: list[str], pairs: list[Pair]) -> dict[str, float]:
     }
 
 
-def run(folder: str, init: str, workdir: Path, **settings: float) -> None:
+def run(folder: str, init: str, workdir: Path) -> None:
     multi30k = get_config()
     multi30k.inputs.data = folder
     splits = data.load(multi30k)
@@ -54,7 +54,8 @@ def run(folder: str, init: str, workdir: Path, **settings: float) -> None:
 
     config = methods.get_config("seq2seq")
     config.inputs.update(data=f"{workdir}/sources", init=init, reward=f"{workdir}/short.py:short")
-    config.update_from_flattened_dict(settings)
+    config.rl.update(max_steps=500, validations=4)
+    config.rl.optimizer.learning_rate = 5e-4
     methods.train(config, workdir / "run")
 
     sources = [pair.source for pair in splits.test]

@@ -87,7 +87,7 @@ def reinforce(
     reference: Tree = None,
     kl: float | None = None,
 ) -> tuple[Learner, Float[Array, ""], dict[str, Array]]:
-    """`kl` weighs the divergence from the `reference` weights."""
+    """`policy` is `Style.policy` of the generator. `kl` weighs its divergence from `reference`."""
     gains, mean_reward = advantages(rewards, mean_reward)
     rollout = Rollout(written.source, written.samples, gains)
     learner, statistics = policy_step(
