@@ -153,3 +153,19 @@ def test_padding_and_batch_mates_change_neither_a_score_nor_a_gradient(case):
     share = jax.tree.map(lambda a, b: (10 * a - 7 * b) / 3, *jax.device_get((together, mates)))
     assert max(np.abs(leaf).max() for leaf in jax.tree.leaves(alone[1])) > 0.1
     chex.assert_trees_all_close(share, alone, atol=1e-4)
+
+
+@pytest.mark.parametrize("case", ["lstm"], indirect=True)
+def test_skipping_the_padding_in_the_layers_changes_no_gradient_even_under_vmap(case, monkeypatch):
+    drawn = sampled(case.model, case.params, SOURCES, 3.0)
+    # Two batches, each with three targets to a source.
+    sources, targets = (np.stack([x, x[::-1]]) for x in (SOURCES, np.asarray(drawn.tokens)))
+
+    def gradients():
+        total = jax.value_and_grad(lambda *inputs: score(case.model, *inputs).sum())
+        return jax.jit(jax.vmap(total, (None, 0, 0)))(case.params, sources, targets)
+
+    plain = gradients()
+    for limit in ("_FEWEST_ROWS", "_FEWEST_PRODUCTS"):
+        monkeypatch.setattr(f"rlnlg.nn.recurrent.{limit}", 0)
+    chex.assert_trees_all_close(gradients(), plain, atol=1e-4, rtol=1e-4)
