@@ -1,4 +1,4 @@
-"""An editor for errors in English sentences, sized for half an hour on two cores."""
+"""An editor for errors in English sentences, sized for about half an hour on two cores."""
 
 from ml_collections import ConfigDict
 
