@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rlnlg.decoding.logits import log_probs_of
-from rlnlg.nn.packing import packing_pays
+from rlnlg.nn.packing import packing_pays, take_rows
 from rlnlg.nn.protocol import Model, Tree, bound_projection, length_mask, unpadded_lengths
 
 _CHUNK = 256
@@ -119,7 +119,7 @@ def _pack(tree: Tree, mask: Bool[Array, "batch length"]) -> Tree:
 
     def pack(leaf: Array) -> Array:
         flat = leaf.reshape(mask.size, *leaf.shape[2:])
-        return jnp.take(flat, order.reshape(-1, _CHUNK), axis=0, mode="fill", fill_value=0)
+        return take_rows(flat, order.reshape(-1, _CHUNK))
 
     return jax.tree.map(pack, tree)
 

@@ -15,7 +15,8 @@ from jaxtyping import Array, Bool, Float, Int
 
 from rlnlg.nn.packing import multiply, packed_size, take_rows, weight_gradient
 
-State = tuple[Array, ...]
+# The output comes first. An LSTM's cell follows it.
+State = tuple[Float[Array, "batch size"], ...]
 Update = Callable[[State, Array, Array], State]  # (state, the input's and its shares of the gates)
 
 

@@ -1,6 +1,5 @@
 """LSTM and GRU layers that keep only the recurrence itself inside the scan."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -11,10 +10,7 @@ from jaxtyping import Array, Bool, Float
 
 from rlnlg.nn.packing import packing_pays
 from rlnlg.nn.products import Dense, product
-from rlnlg.nn.ragged import Weights, ragged_scan
-
-# The output comes first. An LSTM's cell follows it.
-State = tuple[Float[Array, "batch size"], ...]
+from rlnlg.nn.ragged import State, Update, Weights, ragged_scan
 
 # With less to do, skipping the padding would never repay the second that it takes to compile.
 _FEWEST_ROWS, _FEWEST_PRODUCTS = 16, 5e7
@@ -25,7 +21,7 @@ class Cell(NamedTuple):
 
     gates: int
     states: int
-    update: Callable[[State, Array, Array], State]
+    update: Update
 
 
 def _lstm(state: State, from_input: Array, from_state: Array) -> State:
