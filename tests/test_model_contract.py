@@ -12,9 +12,10 @@ import pytest
 
 from rlnlg.decoding.beam import beam_search
 from rlnlg.decoding.scoring import score
-from rlnlg.decoding.stepwise import greedy, repeat_rows, sample
+from rlnlg.decoding.stepwise import greedy, sample
 from rlnlg.methods.qa import generator as questions
 from rlnlg.methods.qa.lexicon import LETTERS_PER_WORD, Words
+from rlnlg.nn.protocol import repeat_rows
 from rlnlg.nn.seq2seq import Seq2Seq
 from rlnlg.nn.t5 import T5
 from rlnlg.rl.losses import likelihood_loss

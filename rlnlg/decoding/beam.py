@@ -9,9 +9,9 @@ from jaxtyping import Array, Bool, Float, Int
 
 from rlnlg.decoding.logits import forbid, largest
 from rlnlg.decoding.loops import run_steps
-from rlnlg.decoding.stepwise import Decoded, encode_for_many, nothing_decoded, repeat_rows
+from rlnlg.decoding.stepwise import Decoded, encode_for_many, nothing_decoded
 from rlnlg.nn.packing import packing_pays
-from rlnlg.nn.protocol import Model, Tree
+from rlnlg.nn.protocol import Model, Tree, repeat_rows
 
 # Far below any real score, yet safe to add to itself.
 _IMPOSSIBLE = -1e9

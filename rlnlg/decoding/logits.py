@@ -14,9 +14,33 @@ _BLOCK = 64
 def log_probs_of(
     logits: Float[Array, "*batch vocabulary"], tokens: Int[Array, "*batch"]
 ) -> Float[Array, "*batch"]:
-    # Unlike a gather's, the gradient of this sum fuses with that of the normaliser.
-    chosen = jnp.where(jnp.arange(logits.shape[-1]) == tokens[..., None], logits, 0).sum(axis=-1)
+    chosen = jnp.take_along_axis(logits, tokens[..., None], axis=-1, mode="clip")[..., 0]
+    # Unlike a gather's, the gradient of a sum fuses with that of the normaliser.
+    chosen = _sum_where(chosen, logits, jnp.arange(logits.shape[-1]) == tokens[..., None])
     return chosen - jax.nn.logsumexp(logits, axis=-1)
+
+
+def unmasked_mean(logits: Float[Array, "*batch vocabulary"]) -> Float[Array, "*batch"]:
+    """The mean logit of the tokens that the model has not masked."""
+    floor, fixed = jnp.finfo(logits.dtype).min / 2, jax.lax.stop_gradient(logits)
+    # Most models mask nothing, and plain sums are several times as fast on a CPU.
+    total, count = jax.lax.cond(
+        fixed.min() > floor,
+        lambda: (fixed.sum(axis=-1), jnp.full(logits.shape[:-1], logits.shape[-1])),
+        lambda: (fixed.sum(axis=-1, where=fixed > floor), (fixed > floor).sum(axis=-1)),
+    )
+    return _sum_where(total, logits, fixed > floor) / count
+
+
+@jax.custom_jvp
+def _sum_where(total: Array, values: Array, mask: Array) -> Array:
+    """`values.sum(-1, where=mask)`, when a faster way has found that it is `total`."""
+    return total
+
+
+@_sum_where.defjvp
+def _sum_where_jvp(inputs: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
+    return _sum_where(*inputs), tangents[1].sum(axis=-1, where=inputs[2])
 
 
 def argmax(values: Float[Array, "*batch options"]) -> Int[Array, "*batch"]:

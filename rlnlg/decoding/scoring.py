@@ -13,10 +13,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rlnlg.decoding.logits import log_probs_of
-from rlnlg.nn.packing import packing_pays, take_rows
+from rlnlg.nn.packing import packing_pays, read_rows, take_rows, write_rows
 from rlnlg.nn.protocol import Model, Tree, bound_projection, length_mask, unpadded_lengths
 
 _CHUNK = 256
+_SMALL_CHUNK = 96  # For the last tokens of a loss, when they would leave most of a chunk empty.
 
 # (logits, each token's own data, data for all) -> each token's loss and named statistics
 TokenLoss = Callable[[Array, Tree, Tree], tuple[Float[Array, " tokens"], dict[str, Array]]]
@@ -60,7 +61,9 @@ def map_tokens(
         zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(compute, *inputs))
         return jax.lax.cond(real[0], lambda: compute(*inputs), lambda: zeros)
 
-    packed = jax.lax.map(one_chunk, _pack((inputs, mask), mask))
+    rows = _pack((inputs, mask), mask)
+    chunks = jax.tree.map(lambda leaf: leaf.reshape(-1, _CHUNK, *leaf.shape[1:]), rows)
+    packed = jax.lax.map(one_chunk, chunks)
     places = jnp.divmod(jnp.cumsum(mask.ravel()).reshape(mask.shape) - 1, _CHUNK)
     return jax.tree.map(lambda leaf: keep_real(leaf[places]), packed)
 
@@ -108,20 +111,14 @@ def sum_over_tokens(
     data, shared = jax.lax.stop_gradient(((per_token, mask), shared))
     if not packing_pays():
         return chunk_sum(params, features, data, shared)
-    count = -(-mask.sum() // _CHUNK)
-    return _sum_chunks(chunk_sum, params, *_pack((features, data), mask), shared, count)
+    return _sum_chunks(chunk_sum, params, *_pack((features, data), mask), shared, mask.sum())
 
 
 def _pack(tree: Tree, mask: Bool[Array, "batch length"]) -> Tree:
-    """`[batch, length, ...]` to `[chunks, chunk, ...]`: the tokens in `mask`, and then zeros."""
+    """`[batch, length, ...]` to whole chunks of rows: the tokens in `mask`, and then zeros."""
     size = mask.size + -mask.size % _CHUNK
     (order,) = jnp.nonzero(mask.ravel(), size=size, fill_value=mask.size)
-
-    def pack(leaf: Array) -> Array:
-        flat = leaf.reshape(mask.size, *leaf.shape[2:])
-        return take_rows(flat, order.reshape(-1, _CHUNK))
-
-    return jax.tree.map(pack, tree)
+    return jax.tree.map(lambda leaf: take_rows(leaf.reshape(-1, *leaf.shape[2:]), order), tree)
 
 
 # A loop with a traced count has no reverse-mode gradient. The loss is a sum, though, so each
@@ -137,20 +134,28 @@ def _sum_chunks(
 def _sum_with_gradients(
     chunk_sum: Callable, params: Tree, features: Tree, data: Tree, shared: Tree, count: Array
 ) -> tuple[Tree, tuple[Tree, Tree]]:
-    def one_chunk(index: Array | int) -> tuple[Tree, tuple[Tree, Tree]]:
-        chunk = jax.tree.map(lambda leaf: leaf[index], (features, data))
+    def one_chunk(size: int, start: Array | int) -> tuple[Tree, tuple[Tree, Tree]]:
+        chunk = read_rows((features, data), start, size)
         differentiate = jax.value_and_grad(chunk_sum, (0, 1), has_aux=True, allow_int=True)
         sums, gradients = differentiate(params, *chunk, shared)
         return sums, _floats_only(gradients)
 
-    def add_chunk(index: Array, totals: Tree) -> Tree:
-        sums, (d_params, d_features) = one_chunk(index)
-        d_features = jax.tree.map(lambda all, one: all.at[index].set(one), totals[2], d_features)
-        return (*jax.tree.map(jnp.add, totals[:2], (sums, d_params)), d_features)
+    def add_chunk(size: int, loop: tuple[Array, Tree]) -> tuple[Array, Tree]:
+        start, totals = loop
+        sums, (d_params, d_features) = one_chunk(size, start)
+        d_features = write_rows(totals[2], d_features, start)
+        return start + size, (*jax.tree.map(jnp.add, totals[:2], (sums, d_params)), d_features)
 
-    shapes = jax.eval_shape(one_chunk, 0)[0], *_floats_only((params, features))
-    zeros = jax.tree.map(jnp.zeros_like, shapes)
-    sums, d_params, d_features = jax.lax.fori_loop(0, count, add_chunk, zeros)
+    def add_chunks(size: int, leaving: int, loop: tuple[Array, Tree]) -> tuple[Array, Tree]:
+        return jax.lax.while_loop(lambda x: count - x[0] > leaving, partial(add_chunk, size), loop)
+
+    shapes = jax.eval_shape(partial(one_chunk, _CHUNK), 0)[0], *_floats_only((params, features))
+    loop = jnp.zeros_like(count), jax.tree.map(jnp.zeros_like, shapes)
+    if len(jax.tree.leaves(features)[0]) > 2 * _CHUNK:  # Fewer would not repay the compiling.
+        loop = add_chunks(_SMALL_CHUNK, 0, add_chunks(_CHUNK, 2 * _SMALL_CHUNK, loop))
+    else:
+        loop = add_chunks(_CHUNK, 0, loop)
+    sums, d_params, d_features = loop[1]
     return sums, (d_params, d_features)
 
 

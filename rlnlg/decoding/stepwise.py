@@ -17,7 +17,7 @@ from rlnlg.decoding.logits import (
     log_probs_of,
 )
 from rlnlg.decoding.loops import run_narrowing
-from rlnlg.nn.protocol import Model, Tree, length_mask
+from rlnlg.nn.protocol import Model, Tree, length_mask, repeat_rows
 
 
 class Decoded(NamedTuple):
@@ -97,11 +97,6 @@ def encode_for_many(model: Model, params: Tree, source: Tree, times: int) -> tup
     memory, carry = model.encode(params, source)
     shared = getattr(model, "shares_sources", False)
     return memory if shared else repeat_rows(memory, times), repeat_rows(carry, times)
-
-
-def repeat_rows(tree: Tree, times: int) -> Tree:
-    """Each row `times` times in a run: a, a, b, b."""
-    return jax.tree.map(lambda leaf: jnp.repeat(leaf, times, axis=0), tree)
 
 
 class _Progress(NamedTuple):

@@ -5,6 +5,7 @@ flat array, and a product with a weight matrix stops after the last chunk that h
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -72,11 +73,20 @@ def take_rows(array: Array, indices: Array) -> Array:
     return jnp.take(array, indices, axis=0, mode="fill", fill_value=0)
 
 
+def read_rows[T](tree: T, start: Array | int, count: int) -> T:
+    return jax.tree.map(lambda leaf: jax.lax.dynamic_slice_in_dim(leaf, start, count), tree)
+
+
+def write_rows[T](tree: T, parts: T, start: Array) -> T:
+    write = partial(jax.lax.dynamic_update_slice_in_dim, start_index=start, axis=0)
+    return jax.tree.map(write, tree, parts)
+
+
 # A loop with a traced count has no reverse-mode gradient, so it is written out.
 @jax.custom_vjp
 def _multiply_real(rows: Array, matrix: Array, real: Array) -> Array:
     def add_chunk(start: Array, product: Array) -> Array:
-        return jax.lax.dynamic_update_slice_in_dim(product, _chunk(rows, start) @ matrix, start, 0)
+        return write_rows(product, _chunk(rows, start) @ matrix, start)
 
     return _over_chunks(add_chunk, jnp.zeros((len(rows), matrix.shape[1]), rows.dtype), real)
 
@@ -96,7 +106,7 @@ _multiply_real.defvjp(_forward, _backward)
 
 
 def _chunk(rows: Array, start: Array) -> Array:
-    return jax.lax.dynamic_slice_in_dim(rows, start, _CHUNK)
+    return read_rows(rows, start, _CHUNK)
 
 
 def _over_chunks(update: Callable[[Array, Array], Array], first: Array, real: Array) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
@@ -82,3 +83,8 @@ def until_the_end(
     lengths = unpadded_lengths(target, pad_id)
     ended = jnp.take_along_axis(target, lengths[:, None] - 1, 1)[:, 0] == eos_id
     return length_mask(jnp.where(ended, lengths, target.shape[1]), target.shape[1])
+
+
+def repeat_rows(tree: Tree, times: int) -> Tree:
+    """Each row `times` times in a run: a, a, b, b."""
+    return jax.tree.map(lambda leaf: jnp.repeat(leaf, times, axis=0), tree)

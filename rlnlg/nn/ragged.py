@@ -1,4 +1,4 @@
-"""A recurrent layer for a CPU that pays for real tokens only.
+"""An LSTM layer for a CPU that pays for real tokens only.
 
 Real tokens are packed by time, with the longest sequences first. The sequences that are still going
 are then neighbours at every step, so a loop over blocks of them reads and writes plain slices. One
@@ -13,11 +13,18 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from rlnlg.nn.packing import multiply, packed_size, take_rows, weight_gradient
+from rlnlg.nn.packing import (
+    multiply,
+    packed_size,
+    read_rows,
+    take_rows,
+    weight_gradient,
+    write_rows,
+)
 
 # The output comes first. An LSTM's cell follows it.
 State = tuple[Float[Array, "batch size"], ...]
-Update = Callable[[State, Array, Array], State]  # (state, the input's and its shares of the gates)
+Update = Callable[[State, Float[Array, "batch gates"]], State]
 
 
 class Weights(NamedTuple):
@@ -69,55 +76,59 @@ def ragged_scan(
 def _fill(
     update: Update, block: int, weights: Weights, rows: Array, table: State, layout: _Layout
 ) -> State:
-    return _forward(update, block, weights, rows, table, layout)[0]
+    return _forward(update, block, weights, rows, table, layout, keep_gates=False)[0]
 
 
 def _forward(
-    update: Update, block: int, weights: Weights, rows: Array, table: State, layout: _Layout
+    update: Update,
+    block: int,
+    weights: Weights,
+    rows: Array,
+    table: State,
+    layout: _Layout,
+    keep_gates: bool = True,
 ) -> tuple[State, tuple]:
+    """One array holds the inputs' share of the gates, then the gates, then their gradient."""
     batch = len(table[0]) - len(rows)
-    from_inputs = multiply(rows, weights.input, layout.going.sum())
 
-    def advance(before: Array, after: Array, _: Array, carry: tuple) -> tuple:
+    def advance(before: Array, after: Array, real: Array, carry: tuple) -> tuple:
+        table, gates = carry
+        state, share = read_rows(table, before, block), read_rows(gates, after - batch, block)
+        own = share + weights.bias + state[0] @ weights.state
+        if keep_gates:
+            gates = write_rows(gates, jnp.where(real, own, share), after - batch)
+            own = read_rows(gates, after - batch, block)  # Or XLA would copy all the old ones.
         # What a block's spare rows write, the next block overwrites.
-        table, from_states = carry
-        state, from_input = _read(table, before, block), _read(from_inputs, after - batch, block)
-        from_state = state[0] @ weights.state
-        state = update(state, from_input + weights.bias, from_state)
-        return _write(table, state, after), _write(from_states, from_state, after - batch)
+        return write_rows(table, update(state, own), after), gates
 
-    start = table, jnp.zeros_like(from_inputs)
-    table, from_states = _over_blocks(advance, start, layout, block, backwards=False)
-    return table, (weights, rows, table, layout, (from_inputs, from_states))
+    start = table, multiply(rows, weights.input, layout.going.sum())
+    table, gates = _over_blocks(advance, start, layout, block, backwards=False)
+    return table, (weights, rows, table, layout, gates)
 
 
 def _backward(update: Update, block: int, saved: tuple, d_table: State) -> tuple:
-    weights, rows, table, layout, shares = saved
+    weights, rows, table, layout, gates = saved
     batch, tokens, transposed = len(table[0]) - len(rows), layout.going.sum(), weights.state.T
 
-    def retreat(before: Array, after: Array, count: Array, carry: tuple) -> tuple:
-        # The shares of the gates give way to their gradients, a block at a time.
-        d_table, shares, d_bias = carry
-        real, own = (jnp.arange(block) < count)[:, None], _read(shares, after - batch, block)
-        _, pull_back = jax.vjp(update, _read(table, before, block), own[0] + weights.bias, own[1])
-        d_moved = tuple(jnp.where(real, part, 0) for part in _read(d_table, after, block))
-        (d_output, *d_rest), *d_own = pull_back(d_moved)
-        d_state = (d_output + d_own[1] @ transposed, *d_rest)
-        d_state = jax.tree.map(jnp.add, _read(d_table, before, block), d_state)
-        own = tuple(jnp.where(real, new, old) for new, old in zip(d_own, own, strict=True))
-        d_bias += d_own[0]
-        return _write(d_table, d_state, before), _write(shares, own, after - batch), d_bias
+    def retreat(before: Array, after: Array, real: Array, carry: tuple) -> tuple:
+        d_table, gates, d_bias = carry
+        own = read_rows(gates, after - batch, block)
+        _, pull_back = jax.vjp(update, read_rows(table, before, block), own)
+        d_moved = tuple(jnp.where(real, part, 0) for part in read_rows(d_table, after, block))
+        (d_output, *d_rest), d_own = pull_back(d_moved)
+        d_state = (d_output + d_own @ transposed, *d_rest)
+        d_state = jax.tree.map(jnp.add, read_rows(d_table, before, block), d_state)
+        gates = write_rows(gates, jnp.where(real, d_own, own), after - batch)
+        return write_rows(d_table, d_state, before), gates, d_bias + d_own
 
-    start = d_table, shares, jnp.zeros((block, len(weights.bias)), weights.bias.dtype)
-    d_table, (d_inputs, d_states), d_bias = _over_blocks(
-        retreat, start, layout, block, backwards=True
-    )
+    start = d_table, gates, jnp.zeros((block, len(weights.bias)), weights.bias.dtype)
+    d_table, d_gates, d_bias = _over_blocks(retreat, start, layout, block, backwards=True)
     d_weights = Weights(
-        weight_gradient(rows, d_inputs, tokens),
+        weight_gradient(rows, d_gates, tokens),
         d_bias.sum(axis=0),
-        weight_gradient(take_rows(table[0], layout.reads), d_states, tokens),
+        weight_gradient(take_rows(table[0], layout.reads), d_gates, tokens),
     )
-    return d_weights, multiply(d_inputs, weights.input.T, tokens), d_table, None
+    return d_weights, multiply(d_gates, weights.input.T, tokens), d_table, None
 
 
 _fill.defvjp(_forward, _backward)
@@ -137,17 +148,9 @@ def _over_blocks[T](
         done, offset, carry = loop
         step = steps - 1 - done if backwards else done
         left = layout.going[step] - offset
-        carry = visit(layout.starts[step] + offset, layout.starts[step + 1] + offset, left, carry)
+        real = jnp.arange(block)[:, None] < left
+        carry = visit(layout.starts[step] + offset, layout.starts[step + 1] + offset, real, carry)
         return done + (left <= block), jnp.where(left > block, offset + block, 0), carry
 
     zero = jnp.zeros_like(steps)
     return jax.lax.while_loop(lambda loop: loop[0] < steps, one_block, (zero, zero, carry))[2]
-
-
-def _read[T](tree: T, start: Array, count: int) -> T:
-    return jax.tree.map(lambda leaf: jax.lax.dynamic_slice_in_dim(leaf, start, count), tree)
-
-
-def _write[T](tree: T, parts: T, start: Array) -> T:
-    write = partial(jax.lax.dynamic_update_slice_in_dim, start_index=start, axis=0)
-    return jax.tree.map(write, tree, parts)

@@ -1,5 +1,6 @@
 """LSTM and GRU layers that keep only the recurrence itself inside the scan."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from jaxtyping import Array, Bool, Float
 
 from rlnlg.nn.packing import packing_pays
 from rlnlg.nn.products import Dense, product
-from rlnlg.nn.ragged import State, Update, Weights, ragged_scan
+from rlnlg.nn.ragged import State, Weights, ragged_scan
 
 # With less to do, skipping the padding would never repay the second that it takes to compile.
 _FEWEST_ROWS, _FEWEST_PRODUCTS = 16, 5e7
@@ -21,11 +22,11 @@ class Cell(NamedTuple):
 
     gates: int
     states: int
-    update: Update
+    update: Callable[[State, Array, Array], State]
 
 
-def _lstm(state: State, from_input: Array, from_state: Array) -> State:
-    write, forget, candidate, read = jnp.split(from_input + from_state, 4, axis=-1)
+def _lstm(state: State, gates: Array) -> State:
+    write, forget, candidate, read = jnp.split(gates, 4, axis=-1)
     # The offset starts the forget gate open.
     cell = nn.sigmoid(forget + 1) * state[1] + nn.sigmoid(write) * jnp.tanh(candidate)
     return nn.sigmoid(read) * jnp.tanh(cell), cell
@@ -39,13 +40,16 @@ def _gru(state: State, from_input: Array, from_state: Array) -> State:
     return (keep * state[0] + (1 - keep) * candidate,)
 
 
-CELLS = {"lstm": Cell(4, 2, _lstm), "gru": Cell(3, 1, _gru)}
+CELLS = {
+    "lstm": Cell(4, 2, lambda state, from_input, from_state: _lstm(state, from_input + from_state)),
+    "gru": Cell(3, 1, _gru),
+}
 
 
 class Recurrent(nn.Module):
     """One layer in one direction. Masked positions leave the state as it is.
 
-    With `ragged`, a CPU spends no time on them. That suits batches that are often much padding.
+    With `ragged`, an LSTM on a CPU spends no time on them. That suits batches with much padding.
     """
 
     size: int
@@ -71,7 +75,7 @@ class Recurrent(nn.Module):
             return _scan(cell, self.kernel, self.gate_inputs(inputs), mask, state, self.reverse)
         dense = self.input.variables["params"]
         weights = Weights(dense["kernel"], dense["bias"], self.kernel)
-        return ragged_scan(cell.update, weights, inputs, mask, state, self.reverse)
+        return ragged_scan(_lstm, weights, inputs, mask, state, self.reverse)
 
     def gate_inputs(self, inputs: Array) -> Float[Array, "length batch gates"]:
         return self.input(inputs.swapaxes(0, 1))
@@ -83,7 +87,8 @@ class Recurrent(nn.Module):
         batch, length, features = inputs.shape
         products = batch * length * (features + self.size) * self.kernel.shape[1]
         large = batch >= _FEWEST_ROWS and products >= _FEWEST_PRODUCTS
-        return self.ragged and large and packing_pays() and not self.is_initializing()
+        wanted = self.ragged and self.cell == "lstm"
+        return wanted and large and packing_pays() and not self.is_initializing()
 
 
 class Bidirectional(nn.Module):

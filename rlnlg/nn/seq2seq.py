@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from rlnlg.errors import UserError
 from rlnlg.nn.attention import attend
 from rlnlg.nn.products import Dense, product
-from rlnlg.nn.protocol import Tree, shift_right, until_the_end
+from rlnlg.nn.protocol import Tree, repeat_rows, shift_right, until_the_end
 from rlnlg.nn.recurrent import CELLS, Bidirectional, Recurrent, State
 
 Tokens = Int[Array, "batch length"]
@@ -143,7 +143,7 @@ class _Network(nn.Module):
 
     def unroll(self, source: Tokens, target: Tokens) -> Array:
         memory, carry = self.encode(source)
-        carry = jax.tree.map(lambda leaf: leaf.repeat(len(target) // len(source), axis=0), carry)
+        carry = repeat_rows(carry, len(target) // len(source))
         outputs = self._embed(shift_right(target, self.sizes.bos_id))
         mask = until_the_end(target, self.sizes.pad_id, self.sizes.eos_id)
         for layer, state in zip(self.decoder, carry, strict=True):

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from rlnlg.decoding.logits import log_probs_of
+from rlnlg.decoding.logits import log_probs_of, unmasked_mean
 from rlnlg.decoding.scoring import real_tokens, score, sum_over_tokens, unroll
 from rlnlg.decoding.stepwise import Decoded
 from rlnlg.nn.protocol import Model, Tree
@@ -33,10 +33,7 @@ def likelihood_loss(
 
 def _cross_entropy(logits: Array, tokens: Array, smoothing: Array) -> tuple[Array, dict]:
     loss = -log_probs_of(logits, tokens)
-    # Smoothing spreads its share over the tokens that the model has not masked.
-    possible = logits > jnp.finfo(logits.dtype).min / 2
-    mean_logit = jnp.where(possible, logits, 0).sum(axis=-1) / possible.sum(axis=-1)
-    uniform_loss = jax.nn.logsumexp(logits, axis=-1) - mean_logit
+    uniform_loss = jax.nn.logsumexp(logits, axis=-1) - unmasked_mean(logits)
     return (1 - smoothing) * loss + smoothing * uniform_loss, {"cross_entropy": loss}
 
 

@@ -10,12 +10,11 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from rlnlg.decoding.scoring import score
-from rlnlg.decoding.stepwise import repeat_rows
 from rlnlg.methods.dialogue.data import untokenize
 from rlnlg.methods.dialogue.rewards import coherence
 from rlnlg.methods.dialogue.turns import State, Tokens, encode_messages, never_said
 from rlnlg.metrics.diversity import wording
-from rlnlg.nn.protocol import Model, Tree
+from rlnlg.nn.protocol import Model, Tree, repeat_rows
 from rlnlg.training.backbone import Backbone
 from rlnlg.training.devices import shard_rows
 from rlnlg.training.generation import Decoding, Generator, decode

@@ -9,11 +9,11 @@ import numpy as np
 from flax import struct
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from rlnlg.decoding.stepwise import Decoded, repeat_rows, sample
+from rlnlg.decoding.stepwise import Decoded, sample
 from rlnlg.methods.dialogue.objectives import reinforce_advantages, tree_advantages
 from rlnlg.methods.dialogue.rewards import REPLY_TERMS, PerReply, Scorers, Summarizer, reward_terms
 from rlnlg.methods.dialogue.turns import State, Tokens, closed
-from rlnlg.nn.protocol import Tree
+from rlnlg.nn.protocol import Tree, repeat_rows
 from rlnlg.rl.baselines import leave_one_out
 from rlnlg.rl.losses import Rollout
 from rlnlg.training.optimizer import Learner, Optimizer
