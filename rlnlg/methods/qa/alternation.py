@@ -190,7 +190,6 @@ class WithGenerator(WithContext):
         # Adam would undo a weight on the gradient, so the ramp goes on the learning rate.
         weight = rewards.ramp(step / self.steps) if self.system.ramp else 1.0
         optimizer = Optimizer(learning_rate=weight * self.schedule.generator_learning_rate)
-        policy = self.style.policy(self.generator)
         count, metrics = self.schedule.generator_steps, {}
         # The generator's batches are numbered after the reader's.
         first = self.steps + step // self.schedule.reader_steps * count
@@ -198,7 +197,12 @@ class WithGenerator(WithContext):
             written, made = self.synthetic(state, number, self.style)
             inputs = state.generator, written, self.reward(state, made), state.mean_reward
             generator, mean_reward, metrics = reinforce(
-                policy, optimizer, *inputs, self.reference, self.schedule.kl or None
+                self.generator,
+                self.style,
+                optimizer,
+                *inputs,
+                self.reference,
+                self.schedule.kl or None,
             )
             state = state._replace(generator=generator, mean_reward=mean_reward)
         return state, metrics

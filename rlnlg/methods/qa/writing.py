@@ -76,9 +76,10 @@ def write(
     return Written(source, samples, question, generator.contains_answer(crop, question).mean())
 
 
-@jax.jit(static_argnames="policy", donate_argnames="learner")
+@jax.jit(static_argnames=("generator", "style"), donate_argnames="learner")
 def reinforce(
-    policy: Model,
+    generator: AnyGenerator,
+    style: Style,
     optimizer: Optimizer,
     learner: Learner,
     written: Written,
@@ -87,11 +88,11 @@ def reinforce(
     reference: Tree = None,
     kl: float | None = None,
 ) -> tuple[Learner, Float[Array, ""], dict[str, Array]]:
-    """`policy` is `Style.policy` of the generator. `kl` weighs its divergence from `reference`."""
+    """`style` is the one that `write` was given. `kl` weighs the divergence from `reference`."""
     gains, mean_reward = advantages(rewards, mean_reward)
     rollout = Rollout(written.source, written.samples, gains)
     learner, statistics = policy_step(
-        policy, optimizer, learner, rollout, Objective(kl=kl), reference=reference
+        style.policy(generator), optimizer, learner, rollout, Objective(kl=kl), reference=reference
     )
     logged = {name: statistics[name] for name in ("surprisal", "kl") if name in statistics}
     return learner, mean_reward, {"reward": rewards.mean(), **logged}

@@ -74,7 +74,7 @@ def test_a_question_with_a_positive_advantage_becomes_likelier(trainer):
     scorer = jax.jit(lambda x: score(system.generator, x, written.source, written.samples.tokens))
     before, gains = scorer(state.generator.params), np.eye(16, dtype=np.float32)[3] - 5
     inputs = state.generator, written, gains, state.mean_reward
-    learner, *_ = reinforce(system.generator, Optimizer(learning_rate=1e-3), *inputs)
+    learner, *_ = reinforce(system.generator, system.style, Optimizer(learning_rate=1e-3), *inputs)
     assert np.argmax(np.sum(scorer(learner.params) - before, axis=1)) == 3
 
 
@@ -82,12 +82,12 @@ def test_the_kl_term_draws_a_generator_back_to_where_it_started(trainer):
     system = trainer("gdan")
     state, random = system.first_state(), np.random.default_rng(0)
     moved = jax.tree.map(lambda x: x + random.normal(0, 0.05, x.shape), system.reference)
-    optimizer, policy = Optimizer(learning_rate=1e-3), system.style.policy(system.generator)
+    optimizer, policy = Optimizer(learning_rate=1e-3), (system.generator, system.style)
     learner, divergences = optimizer.init(moved), []
     for step in range(60):
         written, _ = system.synthetic(state._replace(generator=learner), step, system.style)
         inputs = learner, written, np.zeros(16, np.float32), state.mean_reward
-        learner, _, logged = reinforce(policy, optimizer, *inputs, system.reference, 0.3)
+        learner, _, logged = reinforce(*policy, optimizer, *inputs, system.reference, 0.3)
         divergences.append(logged["kl"])
     assert np.mean(divergences[-10:]) < np.mean(divergences[:10]) / 2
 
