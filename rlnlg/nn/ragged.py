@@ -45,7 +45,7 @@ def ragged_scan(
     inputs: Float[Array, "batch length features"],
     mask: Bool[Array, "batch length"],
     state: State,
-    reverse: bool,
+    reverse: bool | Bool[Array, ""],
 ) -> tuple[Float[Array, "batch length size"], State]:
     """The output at every position, and the last state. Masked positions leave it as it is."""
     (batch, length), lengths = mask.shape, mask.sum(axis=1)
@@ -56,7 +56,8 @@ def ragged_scan(
     rank = jnp.argsort(order)
     going = (lengths > jnp.arange(length)[:, None]).sum(axis=1)
     starts = jnp.pad(batch + jnp.cumsum(going) - going, (1, 0))
-    seen = jax.lax.cumsum(mask.astype(int), axis=1, reverse=reverse)
+    seen = jnp.cumsum(mask, axis=1)
+    seen = jnp.where(reverse, lengths[:, None] - seen + mask, seen)
     after = starts[seen] + rank[:, None]
 
     def packed(values: Int[Array, "batch length"], fill: int) -> Int[Array, " rows"]:
@@ -123,11 +124,9 @@ def _backward(update: Update, block: int, saved: tuple, d_table: State) -> tuple
 
     start = d_table, gates, jnp.zeros((block, len(weights.bias)), weights.bias.dtype)
     d_table, d_gates, d_bias = _over_blocks(retreat, start, layout, block, backwards=True)
-    d_weights = Weights(
-        weight_gradient(rows, d_gates, tokens),
-        d_bias.sum(axis=0),
-        weight_gradient(take_rows(table[0], layout.reads), d_gates, tokens),
-    )
+    read = jnp.concatenate([rows, take_rows(table[0], layout.reads)], axis=1)
+    d_input, d_state = jnp.split(weight_gradient(read, d_gates, tokens), [rows.shape[1]])
+    d_weights = Weights(d_input, d_bias.sum(axis=0), d_state)
     return d_weights, multiply(d_gates, weights.input.T, tokens), d_table, None
 
 

@@ -1,5 +1,6 @@
 """LSTM and GRU layers that keep only the recurrence itself inside the scan."""
 
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -71,11 +72,13 @@ class Recurrent(nn.Module):
         """The output at every position, and the last state."""
         cell = CELLS[self.cell]
         state = _at_rest(cell, self.kernel, inputs) if state is None else state
-        if not self._skips_padding(inputs):
+        if not self.skips_padding(inputs):
             return _scan(cell, self.kernel, self.gate_inputs(inputs), mask, state, self.reverse)
+        return ragged_scan(_lstm, self.weights(), inputs, mask, state, self.reverse)
+
+    def weights(self) -> Weights:
         dense = self.input.variables["params"]
-        weights = Weights(dense["kernel"], dense["bias"], self.kernel)
-        return ragged_scan(_lstm, weights, inputs, mask, state, self.reverse)
+        return Weights(dense["kernel"], dense["bias"], self.kernel)
 
     def gate_inputs(self, inputs: Array) -> Float[Array, "length batch gates"]:
         return self.input(inputs.swapaxes(0, 1))
@@ -83,7 +86,7 @@ class Recurrent(nn.Module):
     def step(self, state: State, inputs: Float[Array, "batch features"]) -> State:
         return CELLS[self.cell].update(state, self.input(inputs), state[0] @ self.kernel)
 
-    def _skips_padding(self, inputs: Array) -> bool:
+    def skips_padding(self, inputs: Array) -> bool:
         batch, length, features = inputs.shape
         products = batch * length * (features + self.size) * self.kernel.shape[1]
         large = batch >= _FEWEST_ROWS and products >= _FEWEST_PRODUCTS
@@ -106,7 +109,9 @@ class Bidirectional(nn.Module):
         backward = Recurrent(
             self.size, self.cell, reverse=True, ragged=self.ragged, name="backward"
         )
-        if jax.default_backend() == "cpu":  # Each direction takes a core.
+        if forward.skips_padding(inputs):
+            both = _in_one_ragged_scan(forward, backward, inputs, mask)
+        elif jax.default_backend() == "cpu":
             both = forward(inputs, mask), backward(inputs, mask)
         else:  # An accelerator mostly waits for launches, and one scan halves them.
             both = _in_one_scan(forward, backward, inputs, mask)
@@ -122,6 +127,18 @@ def _in_one_scan(forward: Recurrent, backward: Recurrent, inputs: Array, mask: A
     )
     ahead, behind = zip(*state, strict=True)
     return (outputs[0], ahead), (outputs[1, :, ::-1], behind)
+
+
+def _in_one_ragged_scan(
+    forward: Recurrent, backward: Recurrent, inputs: Array, mask: Array
+) -> tuple:
+    """XLA runs two loops in turn on one core, but spreads a stacked product over two."""
+    weights = jax.tree.map(lambda *pair: jnp.stack(pair), forward.weights(), backward.weights())
+    state = _at_rest(CELLS["lstm"], forward.kernel, inputs)
+    both = jax.vmap(lambda own, reverse: ragged_scan(_lstm, own, inputs, mask, state, reverse))(
+        weights, jnp.array([False, True])
+    )
+    return tuple(jax.tree.map(operator.itemgetter(side), both) for side in (0, 1))
 
 
 def _at_rest(cell: Cell, kernel: Array, inputs: Array) -> State:

@@ -52,22 +52,23 @@ def test_the_accelerator_form_of_both_directions_is_the_same(monkeypatch):
     chex.assert_trees_all_close(*results, atol=1e-5)
 
 
-@pytest.mark.parametrize("reverse", [True, False])
-def test_skipping_the_padding_changes_neither_a_value_nor_a_gradient(reverse, monkeypatch):
+@pytest.mark.parametrize("layer", [Recurrent(4, reverse=True), Bidirectional(4)])
+def test_skipping_the_padding_changes_neither_a_value_nor_a_gradient(layer, monkeypatch):
     monkeypatch.setattr(recurrent, "_FEWEST_PRODUCTS", 0)
     random = np.random.default_rng(0)
     # Empty rows, full ones, gaps, and more tokens than one chunk of a packed product.
     mask = (np.arange(20) < random.integers(20, size=(17, 1))) & (random.random((17, 20)) < 0.9)
     mask[3], mask[5] = False, True
     inputs, state = random.normal(size=(17, 20, 3)), tuple(random.normal(size=(2, 17, 4)))
-    shapes = jax.eval_shape(Recurrent(4).init, KEY, inputs, mask)
+    states = [state] if isinstance(layer, Recurrent) else []
+    shapes = jax.eval_shape(layer.init, KEY, inputs, mask)
     variables = jax.tree.map(lambda leaf: random.normal(0, 0.5, leaf.shape), shapes)
 
     def values_and_gradients(ragged):
-        def run(variables, inputs, state):
-            return Recurrent(4, "lstm", reverse, ragged).apply(variables, inputs, mask, state)
+        def run(variables, inputs, states):
+            return layer.clone(ragged=ragged).apply(variables, inputs, mask, *states)
 
-        values, pull_back = jax.vjp(run, *jax.device_put((variables, inputs, state)))
+        values, pull_back = jax.vjp(run, *jax.device_put((variables, inputs, states)))
         return values, pull_back(jax.tree.map(jnp.cos, values))
 
     both = [jax.jit(values_and_gradients, static_argnums=0).trace(x) for x in (False, True)]
