@@ -4,6 +4,7 @@ from ml_collections import ConfigDict
 
 from rlnlg import methods, sweeps
 from rlnlg.methods.dialogue.config import PAPER_REWARDS
+from rlnlg.methods.dialogue.wording import WORDING_TERMS
 
 
 def get_config(preset: str = "cpu") -> ConfigDict:
@@ -12,4 +13,5 @@ def get_config(preset: str = "cpu") -> ConfigDict:
 
 def get_sweep() -> sweeps.Sweep:
     without = {f"no {term}": {f"rewards.{term}": 0.0} for term in get_config().rewards}
+    without["no guide"] |= {f"rewards.{term}": 0.0 for term in WORDING_TERMS}
     return sweeps.named({"default": {}, "paper's rewards": PAPER_REWARDS, **without})

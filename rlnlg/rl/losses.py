@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.tree_util import Partial
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from rlnlg.decoding.logits import log_probs_of, unmasked_mean
@@ -46,6 +47,19 @@ class Objective(NamedTuple):
     clip: float | Array | None = None  # How far a token's probability ratio may move, as in PPO.
 
 
+class Guide(NamedTuple):
+    """A distribution over the vocabulary at each step of the samples, to draw the policy towards.
+
+    The pull is a cross-entropy, so it also raises tokens that the policy would never have drawn.
+    It acts on the policy at a temperature of one, whatever the samples were drawn at.
+    """
+
+    # (each token's own data, the drawn tokens) -> logits, and named statistics for each token
+    logits: Partial
+    weight: float | Array
+    data: Tree  # Its leaves are [batch, length, ...].
+
+
 class Rollout(NamedTuple):
     """Samples, one a row, with what the update needs to know about them."""
 
@@ -54,6 +68,7 @@ class Rollout(NamedTuple):
     advantages: Float[Array, " batch"] | Float[Array, "batch length"]
     # Tokens copied from a human text, not drawn. They are learnt by likelihood, as in MIXER.
     forced: Bool[Array, "batch length"] | None = None
+    guide: Guide | None = None
 
 
 def policy_loss(
@@ -66,9 +81,9 @@ def policy_loss(
     """A loss whose gradient is the policy gradient, averaged over the samples.
 
     A sample with a length of zero is left out. The statistics are means over tokens: `surprisal`
-    (which estimates the entropy), and `entropy` and `kl` when the objective has them.
+    (which estimates the entropy), `entropy` and `kl` when the objective has them, and a guide's.
     """
-    source, samples, advantages, forced = rollout
+    source, samples, advantages, forced, guide = rollout
     mask = samples.mask
     per_token = {
         "token": samples.tokens,
@@ -83,8 +98,10 @@ def policy_loss(
         per_token["reference_log_prob"] = reference_log_probs
         later = _later_divergence(samples.log_probs - reference_log_probs, source)
         per_token["advantage"] -= objective.kl * later
-    features = unroll(model, params, source, samples.tokens)
-    loss, sums = sum_over_tokens(_token_loss, model, params, features, mask, per_token, objective)
+    if guide is not None:
+        per_token["guide"], guide = guide.data, guide._replace(data=None)
+    features, shared = unroll(model, params, source, samples.tokens), (objective, guide)
+    loss, sums = sum_over_tokens(_token_loss, model, params, features, mask, per_token, shared)
     statistics = {name: total / jnp.maximum(mask.sum(), 1) for name, total in sums.items()}
     return loss / jnp.maximum((samples.lengths > 0).sum(), 1), statistics
 
@@ -99,8 +116,11 @@ def _later_divergence(log_ratios: Float[Array, "batch length"], source: Tree) ->
     return later if groups.shape[1] == 1 else later - leave_one_out(groups).reshape(later.shape)
 
 
-def _token_loss(logits: Array, data: dict[str, Array], objective: Objective) -> tuple[Array, dict]:
-    logits = logits / objective.temperature
+def _token_loss(
+    logits: Array, data: dict[str, Tree], shared: tuple[Objective, Guide | None]
+) -> tuple[Array, dict]:
+    objective, guide = shared
+    untempered, logits = logits, logits / objective.temperature
     log_prob = log_probs_of(logits, data["token"])
     statistics = {"surprisal": -log_prob}
     if objective.clip is None:
@@ -114,6 +134,10 @@ def _token_loss(logits: Array, data: dict[str, Array], objective: Objective) -> 
         probs = jnp.exp(log_probs)
         statistics["entropy"] = -(probs * jnp.where(probs > 0, log_probs, 0)).sum(axis=-1)
         gain += objective.entropy * statistics["entropy"]
+    if guide is not None:
+        wanted, more = guide.logits(data["guide"], data["token"])
+        loss = jax.nn.logsumexp(untempered, -1) - (jax.nn.softmax(wanted) * untempered).sum(-1)
+        gain, statistics = gain - guide.weight * loss, statistics | more | {"guide_loss": loss}
     if objective.kl is not None:
         # Over drawn tokens, the log ratio averages to the step's KL(policy, reference), and the
         # gradient of half its square averages to that divergence's gradient.

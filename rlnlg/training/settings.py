@@ -129,7 +129,7 @@ def check_ranges(config: ConfigDict) -> None:
             raise UserError(f"{key} must be from 0 to 1, not {value}.")
 
 
-_POSITIVE = ("layers", "buckets", "validations", "max_length", "beam", "held_out")
+_POSITIVE = ("layers", "buckets", "validations", "max_length", "beam", "held_out", "temperature")
 _NOT_NEGATIVE = ("seed", "epochs", "max_steps", "learning_rate", "patience", "weight_decay")
 _SHARES = ("dropout", "label_smoothing", "discount", "warmup", "decay")
 

@@ -25,7 +25,14 @@ ENGLISH_DULL_REPLIES = (
     "I have no idea.",
 )
 # These are paid for each token, and are not the paper's.
-_TOKEN_REWARDS = {"specificity": 0.5, "novelty": 0.3, "rarity": 0.6, "fluency": 0.1, "anchor": 0.2}
+_TOKEN_REWARDS = {
+    "specificity": 2.0,
+    "relevance": 6.0,
+    "novelty": 4.0,
+    "fluency": 2.0,
+    "guide": 2.0,  # How hard the policy is drawn to the best one for the four above.
+    "rarity": 2.0,
+}
 PAPER_REWARDS = {f"rewards.{term}": 0.0 for term in _TOKEN_REWARDS}
 
 
@@ -50,12 +57,15 @@ def get_config(preset: str = "cpu") -> ConfigDict:
     config.cosine_floor = 1e-3
     config.mmi_policy = _policy(
         max_steps=400,
-        batch_size=32,
-        forced_tokens=4,  # The curriculum starts with this many of the human reply's tokens,
-        curriculum=0.3,  # and reaches none after this share of the steps.
+        batch_size=64,
+        samples=2,
+        validations=1,
+        optimizer=settings.optimizer(learning_rate=5e-3),
+        forced_tokens=2,  # The curriculum starts with this many of the human reply's tokens,
+        curriculum=0.1,  # and reaches none after this share of the steps.
     )
     config.rl = _policy(
-        max_steps=300,
+        max_steps=200,
         batch_size=8,
         objective="reinforce",  # Or "tree", the form in the paper's first version.
         first_turns=2,
@@ -77,6 +87,8 @@ def _policy(**changes: Any) -> ConfigDict:
     defaults = {
         "samples": 4,  # For each context.
         "max_length": 20,  # Of a sampled reply.
+        # Cooler samples are more like a beam's replies, so `rarity` sees which of those are stock.
+        "temperature": 0.6,
         "validations": 2,
         "optimizer": settings.optimizer(learning_rate=1e-3),
     }
@@ -143,13 +155,22 @@ _PRESETS = {
         "openings.pool": 10_000_000,
         "openings.keep": 0.08,
         "rl.discount": 1.0,
+        "mmi_policy.forced_tokens": 4,
+        "mmi_policy.curriculum": 0.3,
+        "mmi_policy.validations": 2,
         **PAPER_REWARDS,
         **_for_stages(
             "forward backward",
             {"epochs": 8.0, "max_steps": 10**8, "optimizer.learning_rate": 1.0},
         ),
         **_for_stages(
-            "mmi_policy rl", {"samples": 5, "max_steps": 10_000, "optimizer.learning_rate": 0.01}
+            "mmi_policy rl",
+            {
+                "samples": 5,
+                "temperature": 1.0,
+                "max_steps": 10_000,
+                "optimizer.learning_rate": 0.01,
+            },
         ),
         **_for_stages(
             "forward.optimizer backward.optimizer mmi_policy.optimizer rl.optimizer",

@@ -12,6 +12,7 @@ from rlnlg.methods.dialogue.evaluate import measure
 from rlnlg.methods.dialogue.rewards import DullReplies, Scorers
 from rlnlg.methods.dialogue.speaker import Speaker
 from rlnlg.methods.dialogue.turns import State, encode_messages, encode_replies, never_said
+from rlnlg.methods.dialogue.wording import topicality
 from rlnlg.nn.protocol import Tree
 from rlnlg.training.backbone import Backbone
 from rlnlg.training.devices import shard_rows
@@ -77,15 +78,20 @@ def simulated_turns(settings: ConfigDict, step: int) -> int:
 def _game(context: Context, backbone: Backbone, settings: ConfigDict) -> updates.Game:
     config, parents = context.config, context.parents
     dull = DullReplies.encode(backbone.tokenizer, parents["dull"])
+    replies = backbone.tokenizer.encode([exchange.reply for exchange in context.data.train])
+    topical = topicality(replies.tokens, backbone.model.vocabulary_size)
     game = updates.Game(
         model=backbone.model,
         samples=settings.samples,
         context_length=config.lengths.context,
         banned=never_said(*backbone),
-        scorers=Scorers(parents["forward"], parents["backward"], dull, config.cosine_floor),
+        scorers=Scorers(
+            parents["forward"], parents["backward"], dull, config.cosine_floor, topical
+        ),
         weights=config.rewards.to_dict(),
         optimizer=Optimizer.from_config(settings.optimizer, settings.max_steps),
         discount=settings.get("discount", 1.0),
+        temperature=settings.temperature,
     )
     return jax.device_put(game)
 

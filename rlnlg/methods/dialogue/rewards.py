@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import struct
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 
 from rlnlg.decoding.scoring import score
 from rlnlg.decoding.stepwise import Decoded
@@ -19,9 +19,7 @@ PerReply = Float[Array, " batch"]
 PerToken = Float[Array, "batch length"]
 
 REPLY_TERMS = ("ease", "flow", "coherence")
-TOKEN_TERMS = ("specificity", "novelty", "rarity", "fluency", "anchor")
 
-_MOST_SPECIFIC = 3.0
 _PAIR_BINS = 1 << 18
 _USUAL_BATCH = 128
 
@@ -73,6 +71,7 @@ class Scorers(NamedTuple):
     backward: Tree
     dull: DullReplies
     cosine_floor: float | Array = 1e-3
+    topicality: float | Float[Array, " vocabulary"] = 1.0  # What taking up each token earns.
 
 
 def ease_of_answering(model: Model, forward: Tree, dull: DullReplies, reply: Tokens) -> PerReply:
@@ -128,30 +127,17 @@ def rarity(model: Model, reply: Decoded) -> PerToken:
 def reward_terms(
     model: Summarizer, scorers: Scorers, state: State, context: Tokens, reply: Decoded
 ) -> dict[str, PerReply | PerToken]:
-    """Every term. Under `jit`, one that is not used is not computed."""
+    """The terms that only a drawn reply has. Under `jit`, one that is not used is not computed."""
     forward, said = scorers.forward, closed(model, reply.tokens)
     in_context = score(model, forward, context, reply.tokens)
-    alone = score(model, forward, jnp.full((len(context), 1), model.eos_id), reply.tokens)
     earlier, now = (model.summarize(forward, turn) for turn in (state.earlier, said))
     has_spoken = state.earlier[:, 0] != model.pad_id
-    repeats = _repeats(state.earlier, reply.tokens) & (reply.tokens != model.eos_id) & reply.mask
     return {
         "ease": ease_of_answering(model, forward, scorers.dull, said),
         "flow": jnp.where(has_spoken, information_flow(earlier, now, scorers.cosine_floor), 0),
         "coherence": coherence(model, scorers.backward, state.message, reply.tokens, in_context),
-        "specificity": jnp.where(repeats, 0, jnp.minimum(in_context - alone, _MOST_SPECIFIC)),
-        "novelty": -1.0 * repeats,
         "rarity": rarity(model, reply),
-        "fluency": in_context,
-        "anchor": in_context - reply.log_probs,
     }
-
-
-def _repeats(earlier: Tokens, reply: Tokens) -> Bool[Array, "batch length"]:
-    """Which tokens the speaker has used already, in this reply or in its last."""
-    before = jnp.tri(reply.shape[1], k=-1, dtype=bool)
-    in_reply = ((reply[:, :, None] == reply[:, None]) & before).any(axis=-1)
-    return in_reply | (reply[:, :, None] == earlier[:, None]).any(axis=-1)
 
 
 def _mean(model: Model, log_probs: PerToken, tokens: Tokens) -> PerReply:

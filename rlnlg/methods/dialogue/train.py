@@ -5,7 +5,7 @@ from ml_collections import ConfigDict
 from rlnlg.errors import UserError
 from rlnlg.methods.dialogue import dull, policies, supervised
 from rlnlg.methods.dialogue.data import Corpus
-from rlnlg.methods.dialogue.rewards import TOKEN_TERMS
+from rlnlg.methods.dialogue.wording import WORDING_TERMS
 from rlnlg.training.backbone import STARTING_SETTINGS, tokenizer_stage
 from rlnlg.training.generation import Decoding
 from rlnlg.training.settings import require_choice
@@ -20,7 +20,9 @@ def stages(config: ConfigDict) -> list[Stage]:
     learning = (*speaking, "policy_seed", "cosine_floor")
     scorers = ("tokenizer", "forward", "backward", "dull")
     # A stage is paid only the terms that it can see.
-    one_reply_rewards = tuple(f"rewards.{term}" for term in ("coherence", *TOKEN_TERMS))
+    one_reply_rewards = tuple(
+        f"rewards.{term}" for term in ("coherence", "rarity", "guide", *WORDING_TERMS)
+    )
     return [
         tokenizer_stage(Corpus.training_turns),
         Stage(
@@ -79,6 +81,9 @@ def _check(config: ConfigDict) -> None:
         ),
         "openings.keep must be above 0 and at most 1": 0 < config.openings.keep <= 1,
         "cosine_floor must be above 0 and at most 1": 0 < config.cosine_floor <= 1,
+        f"{', '.join(WORDING_TERMS)} have no effect while rewards.guide is zero": (
+            config.rewards.get("guide") != 0 or not any(map(config.rewards.get, WORDING_TERMS))
+        ),
         "policy_seed must not be negative": config.policy_seed >= 0,
         f"The tree has over {MOST_TREE_REPLIES:,} replies. Lower rl.batch_size or rl.last_turns": (
             rl.objective != "tree"

@@ -13,9 +13,10 @@ from rlnlg.decoding.stepwise import Decoded, sample
 from rlnlg.methods.dialogue.objectives import reinforce_advantages, tree_advantages
 from rlnlg.methods.dialogue.rewards import REPLY_TERMS, PerReply, Scorers, Summarizer, reward_terms
 from rlnlg.methods.dialogue.turns import State, Tokens, closed
+from rlnlg.methods.dialogue.wording import wording_guide
 from rlnlg.nn.protocol import Tree, repeat_rows
 from rlnlg.rl.baselines import leave_one_out
-from rlnlg.rl.losses import Rollout
+from rlnlg.rl.losses import Objective, Rollout
 from rlnlg.training.optimizer import Learner, Optimizer
 from rlnlg.training.steps import policy_step
 
@@ -34,6 +35,7 @@ class Game:
     weights: Mapping[str, float | Array]  # A term that is left out is not computed.
     optimizer: Optimizer
     discount: float | Array = 1.0
+    temperature: float | Array = 1.0
 
 
 class Moves(NamedTuple):
@@ -149,6 +151,7 @@ def _move(
         key,
         max_length=width,
         samples=samples,
+        temperature=game.temperature,
         banned=game.banned,
         prefix=prefix,
     )
@@ -165,7 +168,7 @@ def _rewards(
         if name in REPLY_TERMS:
             means[name] = terms[name].mean()
             per_reply += weight * terms[name]
-        else:
+        elif name in terms:
             means[name] = terms[name].mean(where=mask)
             per_token += weight * (terms[name] - means[name])
     return (
@@ -183,11 +186,13 @@ def _learn(
     means: dict[str, Array],
     forced: Bool[Array, "batch length"] | None = None,
 ) -> Update:
-    rollout = Rollout(moves.context, moves.reply, advantages, forced)
-    learner, statistics = policy_step(game.model, game.optimizer, learner, rollout)
+    state, context, reply = moves
+    guide = None
+    if "guide" in game.weights:
+        guide = wording_guide(game.model, game.scorers, game.weights, state, context, reply.tokens)
+    rollout = Rollout(context, reply, advantages, forced, guide)
+    objective = Objective(temperature=game.temperature)
+    learner, statistics = policy_step(game.model, game.optimizer, learner, rollout, objective)
     # The mean surprisal of the policy's own samples estimates its entropy.
-    return learner, means | {
-        "loss": statistics["loss"],
-        "entropy": statistics["surprisal"],
-        "length": moves.reply.lengths.mean(),
-    }
+    entropy = statistics.pop("surprisal")
+    return learner, means | statistics | {"entropy": entropy, "length": reply.lengths.mean()}

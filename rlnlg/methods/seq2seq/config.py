@@ -109,8 +109,8 @@ def check(config: ConfigDict) -> None:
     fewest = 2 if rl.baseline in GROUP_BASELINES else 1
     faults = {
         f"rl.samples must be at least {fewest} for {rl.baseline}": rl.samples < fewest,
-        "rl.temperature, rl.grpo.clip, rl.grpo.updates and beam.width must be above zero": (
-            min(rl.temperature, rl.grpo.clip, rl.grpo.updates, config.beam.width) <= 0
+        "rl.grpo.clip, rl.grpo.updates and beam.width must be above zero": (
+            min(rl.grpo.clip, rl.grpo.updates, config.beam.width) <= 0
         ),
         "rl.kl, rl.likelihood and rl.wanted_length must not be negative": (
             min(rl.kl, rl.likelihood, rl.wanted_length) < 0

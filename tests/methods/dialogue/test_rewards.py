@@ -43,7 +43,6 @@ def test_each_row_matches_the_papers_formulas(model, scorers, dull_ids, terms):
         forward = model.log_probs(scorers.forward, earlier + message, reply)
         backward = model.log_probs(scorers.backward, reply, message)
         assert found["coherence"][row] == approx(forward.mean() + backward.mean(), rel=1e-4)
-        assert found["anchor"][row, : len(reply)] == approx(forward + 1, abs=1e-4)
 
         if earlier:
             a, b = given[earlier].sum(axis=0), given[reply].sum(axis=0)
@@ -60,7 +59,6 @@ def test_uniform_scorers_give_the_log_of_the_vocabulary(model, scorers, terms):
     found = terms(scorers._replace(forward=uniform, backward=uniform))
     assert found["ease"] == approx(np.log(8))
     assert found["coherence"] == approx(-2 * np.log(8))
-    assert found["specificity"] == approx(0)
 
 
 def test_flow_is_finite_at_any_angle():

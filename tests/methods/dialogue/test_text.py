@@ -95,6 +95,8 @@ def test_the_curricula():
     [
         ({"rl.objective": "v1"}, "reinforce, tree"),
         ({"rl.samples": 1}, "baseline"),
+        ({"rl.temperature": 0.0}, "above zero"),
+        ({"rewards.guide": 0.0}, "no effect"),
         ({"rl.first_turns": 9}, "first_turns"),
         ({"rl.objective": "tree", "rl.last_turns": 30}, "tree has over"),
         ({"decoding.beam": 1, "decoding.length_penalty": 1.0}, "needs a beam"),
