@@ -136,7 +136,9 @@ def _token_loss(
         gain += objective.entropy * statistics["entropy"]
     if guide is not None:
         wanted, more = guide.logits(data["guide"], data["token"])
-        loss = jax.nn.logsumexp(untempered, -1) - (jax.nn.softmax(wanted) * untempered).sum(-1)
+        shares = jax.nn.softmax(wanted)
+        mean_logit = (shares * jnp.where(shares > 0, untempered, 0)).sum(axis=-1)
+        loss = jax.nn.logsumexp(untempered, axis=-1) - mean_logit
         gain, statistics = gain - guide.weight * loss, statistics | more | {"guide_loss": loss}
     if objective.kl is not None:
         # Over drawn tokens, the log ratio averages to the step's KL(policy, reference), and the
