@@ -83,13 +83,18 @@ def test_the_kl_term_draws_a_generator_back_to_where_it_started(trainer):
     state, random = system.first_state(), np.random.default_rng(0)
     moved = jax.tree.map(lambda x: x + random.normal(0, 0.05, x.shape), system.reference)
     optimizer, policy = Optimizer(learning_rate=1e-3), (system.generator, system.style)
-    learner, divergences = optimizer.init(moved), []
+    learner = optimizer.init(moved)
     for step in range(60):
         written, _ = system.synthetic(state._replace(generator=learner), step, system.style)
         inputs = learner, written, np.zeros(16, np.float32), state.mean_reward
-        learner, _, logged = reinforce(*policy, optimizer, *inputs, system.reference, 0.3)
-        divergences.append(logged["kl"])
-    assert np.mean(divergences[-10:]) < np.mean(divergences[:10]) / 2
+        learner, *_ = reinforce(*policy, optimizer, *inputs, system.reference, 0.3)
+    # The logged estimate is mostly noise at this size. Squared log ratios on one batch are not.
+    fresh, _ = system.synthetic(state, 60, system.style)
+    scorer = jax.jit(lambda x: score(system.generator, x, fresh.source, fresh.samples.tokens))
+    before, after = (
+        np.mean(np.square(scorer(x) - scorer(system.reference))) for x in (moved, learner.params)
+    )
+    assert after < before / 2
 
 
 def test_the_generator_copies_unknown_words_and_never_emits_padding(trainer):
