@@ -3,8 +3,7 @@
 from ml_collections import ConfigDict
 
 from rlnlg import methods, sweeps
-from rlnlg.methods.dialogue.config import PAPER_REWARDS
-from rlnlg.methods.dialogue.wording import WORDING_TERMS
+from rlnlg.methods.dialogue.config import PAPER_REWARDS, WORDING_TERMS
 
 
 def get_config(preset: str = "cpu") -> ConfigDict:

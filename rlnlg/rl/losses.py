@@ -131,14 +131,11 @@ def _token_loss(
         gain = jnp.minimum(data["advantage"] * ratio, data["advantage"] * clipped)
     if objective.entropy is not None:
         log_probs = jax.nn.log_softmax(logits)
-        probs = jnp.exp(log_probs)
-        statistics["entropy"] = -(probs * jnp.where(probs > 0, log_probs, 0)).sum(axis=-1)
+        statistics["entropy"] = -_expected(log_probs, jnp.exp(log_probs))
         gain += objective.entropy * statistics["entropy"]
     if guide is not None:
         wanted, more = guide.logits(data["guide"], data["token"])
-        shares = jax.nn.softmax(wanted)
-        mean_logit = (shares * jnp.where(shares > 0, untempered, 0)).sum(axis=-1)
-        loss = jax.nn.logsumexp(untempered, axis=-1) - mean_logit
+        loss = jax.nn.logsumexp(untempered, axis=-1) - _expected(untempered, jax.nn.softmax(wanted))
         gain, statistics = gain - guide.weight * loss, statistics | more | {"guide_loss": loss}
     if objective.kl is not None:
         # Over drawn tokens, the log ratio averages to the step's KL(policy, reference), and the
@@ -146,3 +143,8 @@ def _token_loss(
         statistics["kl"] = log_prob - data["reference_log_prob"]
         gain -= objective.kl * statistics["kl"] ** 2 / 2
     return -jnp.where(data["forced"], log_prob, gain), statistics
+
+
+def _expected(values: Array, probs: Float[Array, "*tokens vocabulary"]) -> Array:
+    """A masked token's value may be infinite, and counts for nothing."""
+    return (probs * jnp.where(probs > 0, values, 0)).sum(axis=-1)

@@ -25,15 +25,10 @@ ENGLISH_DULL_REPLIES = (
     "I have no idea.",
 )
 # These are paid for each token, and are not the paper's.
-_TOKEN_REWARDS = {
-    "specificity": 2.0,
-    "relevance": 6.0,
-    "novelty": 4.0,
-    "fluency": 2.0,
-    "guide": 2.0,  # How hard the policy is drawn to the best one for the four above.
-    "rarity": 2.0,
-}
-PAPER_REWARDS = {f"rewards.{term}": 0.0 for term in _TOKEN_REWARDS}
+WORDING_TERMS = {"specificity": 2.0, "relevance": 6.0, "novelty": 4.0, "fluency": 2.0}
+# `guide` is how hard the policy is drawn to the best one for the wording terms.
+TOKEN_REWARDS = WORDING_TERMS | {"guide": 2.0, "rarity": 2.0}
+PAPER_REWARDS = {f"rewards.{term}": 0.0 for term in TOKEN_REWARDS}
 
 
 def get_config(preset: str = "cpu") -> ConfigDict:
@@ -53,7 +48,7 @@ def get_config(preset: str = "cpu") -> ConfigDict:
     # Of `pool` training turns, self-play starts from the share least likely to draw a dull reply.
     config.openings = {"pool": 16_000, "keep": 0.5}
     config.policy_seed = 0  # Varies the two policy-gradient stages alone.
-    config.rewards = {"ease": 0.25, "flow": 0.25, "coherence": 0.5, **_TOKEN_REWARDS}
+    config.rewards = {"ease": 0.25, "flow": 0.25, "coherence": 0.5, **TOKEN_REWARDS}
     config.cosine_floor = 1e-3
     config.mmi_policy = _policy(
         max_steps=400,

@@ -4,8 +4,8 @@ from ml_collections import ConfigDict
 
 from rlnlg.errors import UserError
 from rlnlg.methods.dialogue import dull, policies, supervised
+from rlnlg.methods.dialogue.config import TOKEN_REWARDS, WORDING_TERMS
 from rlnlg.methods.dialogue.data import Corpus
-from rlnlg.methods.dialogue.wording import WORDING_TERMS
 from rlnlg.training.backbone import STARTING_SETTINGS, tokenizer_stage
 from rlnlg.training.generation import Decoding
 from rlnlg.training.settings import require_choice
@@ -20,9 +20,7 @@ def stages(config: ConfigDict) -> list[Stage]:
     learning = (*speaking, "policy_seed", "cosine_floor")
     scorers = ("tokenizer", "forward", "backward", "dull")
     # A stage is paid only the terms that it can see.
-    one_reply_rewards = tuple(
-        f"rewards.{term}" for term in ("coherence", "rarity", "guide", *WORDING_TERMS)
-    )
+    one_reply_rewards = tuple(f"rewards.{term}" for term in ("coherence", *TOKEN_REWARDS))
     return [
         tokenizer_stage(Corpus.training_turns),
         Stage(

@@ -22,8 +22,6 @@ from rlnlg.methods.dialogue.turns import State, Tokens
 from rlnlg.nn.protocol import Model, Tree
 from rlnlg.rl.losses import Guide
 
-WORDING_TERMS = ("specificity", "relevance", "novelty", "fluency")
-
 _MOST_SPECIFIC = 3.0
 _FUNCTION_WORD_SHARE = 0.004  # A token that is commoner than this names no topic.
 _MOST_TOPICAL = 4.0
@@ -54,7 +52,7 @@ def wording_guide(
     context: Tokens,
     reply: Tokens,
 ) -> Guide:
-    """`weights` has those of `WORDING_TERMS` that count, and `guide`: how hard it pulls."""
+    """`weights` has those of the terms that count, and `guide`: how hard it pulls."""
     forward, width = scorers.forward, reply.shape[1]
     in_reply = jnp.where(jnp.tri(width, k=-1, dtype=bool), reply[:, None], model.pad_id)
     earlier, message = (jnp.repeat(turn[:, None], width, axis=1) for turn in state)
